@@ -1,0 +1,176 @@
+// export, import and backup.
+#include <google/protobuf/struct.pb.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <fstream>
+#include <iostream>
+
+#include "absl/strings/str_join.h"
+#include "client/context.h"
+#include "client/files/neuralfrg_reader.h"
+#include "client/output_options.h"
+#include "client/progress.h"
+#include "common/numbers.h"
+#include "common/status.h"
+
+namespace frg {
+namespace {
+
+struct DataOptions {
+  std::string id;
+  OutputOptions output;
+  std::string layout = "frgd";
+  bool partial = false;
+  std::filesystem::path input;
+  std::vector<std::string> input_names;
+};
+
+void ReportWritten(const Context& context, const std::filesystem::path& path,
+                   google::protobuf::Struct result) {
+  const auto bytes = std::filesystem::file_size(path);
+  (*result.mutable_fields())["file"].set_string_value(path.string());
+  (*result.mutable_fields())["bytes"].set_number_value(static_cast<double>(bytes));
+  context.Output(result,
+                 [&] { std::cout << "Wrote " << path.string() << " (" << bytes << " bytes).\n"; });
+}
+
+std::vector<pb::Flow> FlowsToExport(Context& context, const pb::Job& job, bool partial) {
+  if (!partial || job.has_flow()) RequireSuccess(context.Wait(job));
+  if (job.has_flow()) return {context.daemon().Get(IdOf(job)).flow()};
+  std::vector<pb::Flow> flows = context.daemon().FlowsOf(IdOf(job));
+  if (partial)
+    std::erase_if(flows, [](const pb::Flow& flow) { return flow.state() != pb::SUCCEEDED; });
+  if (flows.empty()) throw StatusError(absl::AbortedError("the sweep has no finished flow"));
+  return flows;
+}
+
+// Evenly spaced over all the flows.
+std::vector<double> CommonTimes(const std::vector<pb::Flow>& flows, const pb::Sampling& sampling) {
+  if (sampling.snapshots() < 2 || sampling.snapshots() > kMaxSnapshots) {
+    throw StatusError(Invalid("layout is neuralfrg, which takes 2 to ", kMaxSnapshots,
+                              " --snapshots, no --scale, and a .h5 file"));
+  }
+  double start = flows.front().start_time();
+  double stop = start;
+  for (const pb::Flow& flow : flows) {
+    start = std::min(start, flow.start_time());
+    stop = std::max(stop, flow.final_time());
+  }
+  return EvenTimes(start, stop, sampling.snapshots());
+}
+
+void Export(Context& context, DataOptions& options) {
+  const FileKind kind = KindOf(options.output.path);
+  const pb::Job job = context.daemon().Get(options.id);
+  const std::vector<pb::Flow> flows = FlowsToExport(context, job, options.partial);
+  const bool common = options.layout == "neuralfrg";
+  pb::ReadFlowRequest request;
+  *request.mutable_sampling() = options.output.Sampling();
+  request.set_omit_vertices(kind == FileKind::kCsv);
+  request.set_observables(kind != FileKind::kNpy && !common);
+  std::vector<double> times;
+  if (common)
+    times = CommonTimes(flows, kind == FileKind::kHdf5 ? request.sampling() : pb::Sampling());
+  const auto file =
+      common ? NewNeuralFrgFile(options.output.path, flows, times)
+             : options.output.Open(job.has_sweep() ? std::optional(flows.size()) : std::nullopt);
+
+  google::protobuf::Struct result;
+  auto& ids = *(*result.mutable_fields())["flows"].mutable_list_value();
+  ProgressLine progress;
+  for (const pb::Flow& flow : flows) {
+    progress.ShowBar(ids.values_size(), static_cast<double>(flows.size()), "exporting");
+    request.set_id(flow.id());
+    if (common) {
+      *request.mutable_sampling()->mutable_times()->mutable_values() = {
+          std::lower_bound(times.begin(), times.end(), flow.start_time()),
+          std::upper_bound(times.begin(), times.end(), flow.final_time() + 1e-9)};
+    }
+    context.daemon().Stream(&Daemon::Stub::ReadFlow, request, [&](const pb::DataPart& part) {
+      if (part.has_flow()) ids.add_values()->set_number_value(part.flow().id());
+      if (part.has_flow() && part.flow().id() != flow.id()) {
+        std::cerr << "Flow " << flow.id() << " is from an older solver and its vertex is gone; "
+                  << "this is the new result, flow " << part.flow().id() << ".\n";
+      }
+      file->Add(part);
+    });
+  }
+  file->Commit();
+  progress.Clear();
+  ReportWritten(context, options.output.path, result);
+}
+
+void Import(Context& context, DataOptions& options) {
+  Daemon& daemon = context.daemon();
+  Daemon::Call call(daemon);
+  pb::Sweep sweep;
+  const auto writer = daemon.stub().Import(call.context(), &sweep);
+  ProgressLine progress;
+  ReadNeuralFrg(options.input, options.id, options.input_names,
+                [&](const pb::ImportPart& part, double share) {
+                  if (part.has_flow()) progress.ShowBar(share, 1, "importing");
+                  if (part.has_header()) {
+                    options.input_names = {part.header().input_names().begin(),
+                                           part.header().input_names().end()};
+                  }
+                  return writer->Write(part);
+                });
+  writer->WritesDone();
+  daemon.Check(writer->Finish());
+  progress.Clear();
+  for (pb::Flow& flow : daemon.FlowsOf(sweep.name())) *sweep.add_flows() = std::move(flow);
+  context.Output(sweep, [&] {
+    std::cout << "Imported " << sweep.flows_size() << " flows as " << sweep.name()
+              << ", with the inputs " << absl::StrJoin(options.input_names, ", ") << ".\n";
+  });
+}
+
+void Backup(Context& context, DataOptions& options) {
+  umask(0077);
+  const AtomicFile file(options.output.path);
+  std::ofstream out(file.partial(), std::ios::binary);
+  const auto check = [&] { OrThrow(out ? absl::OkStatus() : file.WriteError()); };
+  check();
+  context.daemon().Stream(&Daemon::Stub::Backup, {}, [&](const pb::FileChunk& chunk) {
+    out << chunk.data();
+    check();
+  });
+  out.close();
+  check();
+  OrThrow(file.Commit());
+  ReportWritten(context, options.output.path, {});
+}
+
+}  // namespace
+
+void AddDataCommands(CLI::App& app, Context& context) {
+  const auto [write, to] = context.Command(app, "export", "Write a flow or a sweep to a file",
+                                           "export 1 -o vertex.npy --scale 0.1", Export);
+  write->add_option("ID", to->id, "A flow's number or a sweep's name")->required()->check(Utf8());
+  to->output.Declare(*write, ".npy: the vertex; .csv: susceptibilities and eigenvalues; .h5: both");
+  write->get_option("-o")->required();
+  write
+      ->add_option("--snapshots", to->output.snapshots,
+                   "Evenly spaced in ln(scale) (default: the last for .npy, else 32)")
+      ->excludes("--scale");
+  write->add_option("--layout", to->layout, "Of a .h5 file")
+      ->check(CLI::IsMember({"frgd", "neuralfrg"}));
+  write->add_flag("--partial", to->partial,
+                  "Take a sweep's finished flows, and leave out the rest");
+
+  const auto [read, from] =
+      context.Command(app, "import", "Store trajectories from another fRG code",
+                      "import data.h5 --name theirs", Import);
+  read->add_option("FILE", from->input, "HDF5 in the NeuralFRG layout")->required();
+  read->add_option("--name", from->id, "Of the new sweep")->required()->check(Utf8());
+  read->add_option("--inputs", from->input_names, "Names for the couplings, such as tprime,u")
+      ->delimiter(',')
+      ->check(Utf8());
+
+  const auto [backup, copy] = context.Command(
+      app, "backup", "Copy the database while the daemon runs", "backup -o frg-backup.db", Backup);
+  backup->add_option("-o,--output", copy->output.path, "The copy")->type_name("FILE")->required();
+}
+
+}  // namespace frg

@@ -1,0 +1,72 @@
+#include "client/files/hdf5.h"
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+
+#include "common/status.h"
+
+namespace frg {
+
+void WithHdf5(const std::string& context, absl::FunctionRef<void()> body) {
+  try {
+    errno = 0;
+    body();
+  } catch (const H5::Exception& error) {
+    throw StatusError(absl::DataLossError(
+        absl::StrCat(context, ": ", errno != 0 ? std::strerror(errno) : error.getDetailMsg())));
+  }
+}
+
+H5::H5File CreateHdf5(const AtomicFile& file) {
+  H5dont_atexit();  // it would try once more to close a file that could not be written
+  H5::Exception::dontPrint();
+  if (!std::ofstream(file.partial())) throw StatusError(file.WriteError());
+  // Nobody else has the file yet, and cluster file systems often refuse locks.
+  const H5::FileAccPropList access;
+  H5Pset_file_locking(access.getId(), /*use_file_locking=*/false, /*ignore_when_disabled=*/true);
+  return {file.partial().string(), H5F_ACC_TRUNC, H5::FileCreatPropList::DEFAULT, access};
+}
+
+H5::DataSet CreateArray(const H5::Group& parent, const std::string& name, const H5::DataType& type,
+                        const std::vector<hsize_t>& shape, const H5::DSetCreatPropList& layout) {
+  const H5::LinkCreatPropList link;
+  link.setCreateIntermediateGroup(true);
+  return parent.createDataSet(name, type, {static_cast<int>(shape.size()), shape.data()}, layout,
+                              H5::DSetAccPropList::DEFAULT, link);
+}
+
+void WriteDoubles(const H5::Group& parent, const std::string& name,
+                  const std::vector<hsize_t>& shape, const double* values) {
+  CreateArray(parent, name, H5::PredType::IEEE_F64LE, shape)
+      .write(values, H5::PredType::NATIVE_DOUBLE);
+}
+
+void WriteAttribute(const H5::H5Object& object, const std::string& name, const std::string& text) {
+  const H5::StrType type(H5::PredType::C_S1, H5T_VARIABLE);
+  type.setCset(H5T_CSET_UTF8);
+  object.createAttribute(name, type, H5::DataSpace()).write(type, text);
+}
+
+void WriteAttribute(const H5::H5Object& object, const std::string& name, double value) {
+  object.createAttribute(name, H5::PredType::IEEE_F64LE, H5::DataSpace())
+      .write(H5::PredType::NATIVE_DOUBLE, &value);
+}
+
+std::vector<hsize_t> ShapeOf(const H5::DataSet& array) {
+  std::vector<hsize_t> shape(array.getSpace().getSimpleExtentNdims());
+  array.getSpace().getSimpleExtentDims(shape.data());
+  return shape;
+}
+
+Hdf5Slice::Hdf5Slice(const H5::DataSet& array, const std::vector<hsize_t>& index)
+    : in_file(array.getSpace()), in_memory(H5S_SIMPLE) {
+  std::vector<hsize_t> count = ShapeOf(array);
+  std::fill_n(count.begin(), index.size(), 1);
+  std::vector<hsize_t> start = index;
+  start.resize(count.size());
+  in_file.selectHyperslab(H5S_SELECT_SET, count.data(), start.data());
+  in_memory.setExtentSimple(static_cast<int>(count.size()), count.data());
+}
+
+}  // namespace frg

@@ -1,0 +1,37 @@
+// Shorthand for the HDF5 library.
+#pragma once
+
+#include <H5Cpp.h>
+
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "common/atomic_file.h"
+
+namespace frg {
+
+// Turns the library's exceptions into StatusError, with `context` before the cause.
+void WithHdf5(const std::string& context, absl::FunctionRef<void()> body);
+
+H5::H5File CreateHdf5(const AtomicFile& file);
+
+// Groups on the way to `name` are made too.
+H5::DataSet CreateArray(const H5::Group& parent, const std::string& name, const H5::DataType& type,
+                        const std::vector<hsize_t>& shape,
+                        const H5::DSetCreatPropList& layout = {});
+void WriteDoubles(const H5::Group& parent, const std::string& name,
+                  const std::vector<hsize_t>& shape, const double* values);
+void WriteAttribute(const H5::H5Object& object, const std::string& name, const std::string& text);
+void WriteAttribute(const H5::H5Object& object, const std::string& name, double value);
+
+std::vector<hsize_t> ShapeOf(const H5::DataSet& array);
+
+// The part of `array` whose leading indices are `index`: in the file, and as a block of memory.
+struct Hdf5Slice {
+  Hdf5Slice(const H5::DataSet& array, const std::vector<hsize_t>& index);
+
+  H5::DataSpace in_file, in_memory;
+};
+
+}  // namespace frg

@@ -1,0 +1,213 @@
+// submit, sweep, show, watch, cancel, rm, list and status.
+#include <google/protobuf/struct.pb.h>
+
+#include <iostream>
+
+#include "absl/strings/str_split.h"
+#include "client/context.h"
+#include "client/grid_options.h"
+#include "client/report.h"
+#include "client/values.h"
+#include "common/status.h"
+
+namespace frg {
+namespace {
+
+struct JobOptions {
+  std::string id;
+  GridOptions grid;
+  std::string keep = "trajectory";
+  std::vector<std::string> refine;
+  bool detach = false;
+  bool csv = false;
+
+  pb::Keep Keep() const {
+    pb::Keep level = pb::TRAJECTORY;
+    pb::Keep_Parse(absl::AsciiStrToUpper(keep), &level);
+    return level;
+  }
+};
+
+struct ListOptions {
+  pb::ListFlowsRequest request;
+  std::string state;
+  int limit = 50;
+  bool sweeps = false;
+  bool csv = false;
+};
+
+void PrintFlows(const std::vector<pb::Flow>& flows, bool csv) {
+  const Table table = FlowTable(flows, /*complete=*/csv);
+  csv ? table.PrintCsv(std::cout) : table.Print(std::cout);
+}
+
+void PrintJob(Context& context, pb::Job job, const JobOptions& options, bool with_modes) {
+  if (job.has_flow()) {
+    context.Output(job.flow(), [&] {
+      options.csv ? PrintFlows({job.flow()}, true) : PrintFlow(job.flow(), with_modes, std::cout);
+    });
+    return;
+  }
+  pb::Sweep& sweep = *job.mutable_sweep();
+  const std::vector<pb::Flow> flows = context.daemon().FlowsOf(sweep.name());
+  if (context.json()) sweep.mutable_flows()->Add(flows.begin(), flows.end());
+  context.Output(sweep, [&] {
+    if (!options.detach) PrintFlows(flows, options.csv);
+    if (!options.csv)
+      std::cout << "Sweep " << sweep.name() << ": " << Describe(sweep.counts()) << ".\n";
+  });
+}
+
+void Follow(Context& context, pb::Job job, const JobOptions& options) {
+  if (!options.detach) job = context.Wait(job);
+  PrintJob(context, job, options, /*with_modes=*/false);
+  if (!options.detach) RequireSuccess(job);
+}
+
+void Submit(Context& context, JobOptions& options) {
+  pb::SubmitRequest request;
+  *request.mutable_parameters() = options.grid.Point();
+  request.set_keep(options.Keep());
+  pb::Job job;
+  *job.mutable_flow() = context.daemon().Ask(&Daemon::Stub::Submit, request);
+  Follow(context, job, options);
+}
+
+void Sweep(Context& context, JobOptions& options) {
+  pb::CreateSweepRequest request;
+  request.set_name(options.id);
+  *request.mutable_grid() = options.grid.Grid();
+  request.set_keep(options.Keep());
+  for (const std::string& text : options.refine) {
+    const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('=', 1));
+    const auto width = ParseNumber(parts.second);
+    if (!width) throw StatusError(Invalid("refine is '", text, "', but must be PARAMETER=WIDTH"));
+    (*request.mutable_refine())[parts.first] = *width;
+  }
+  pb::Job job;
+  OrThrow(options.grid.Locate(Guarded([&] {
+    *job.mutable_sweep() = context.daemon().Ask(&Daemon::Stub::CreateSweep, request);
+    return absl::OkStatus();
+  })));
+  Follow(context, job, options);
+}
+
+void Show(Context& context, JobOptions& options) {
+  PrintJob(context, context.daemon().Get(options.id), options, /*with_modes=*/true);
+}
+
+void Watch(Context& context, JobOptions& options) {
+  Follow(context, context.daemon().Get(options.id), options);
+}
+
+void Cancel(Context& context, JobOptions& options) {
+  options.detach = true;
+  PrintJob(context, context.daemon().Ask(&Daemon::Stub::Cancel, JobNamed(options.id)), options,
+           /*with_modes=*/false);
+}
+
+void Remove(Context& context, JobOptions& options) {
+  context.daemon().Ask(&Daemon::Stub::Delete, JobNamed(options.id));
+  google::protobuf::Struct result;
+  (*result.mutable_fields())["removed"].set_string_value(options.id);
+  context.Output(result, [&] { std::cout << "Removed " << options.id << ".\n"; });
+}
+
+void NoteNextPage(const std::string& token) {
+  if (!token.empty()) std::cerr << "There are more: add --page " << token << "\n";
+}
+
+void List(Context& context, ListOptions& options) {
+  options.request.mutable_page()->set_page_size(options.limit);
+  if (options.sweeps) {
+    const auto page = context.daemon().Ask(&Daemon::Stub::ListSweeps, options.request.page());
+    context.Output(page, [&] {
+      Table table({"sweep", "state", "flows"});
+      for (const pb::Sweep& sweep : page.sweeps()) {
+        table.Add({sweep.name(), StateName(sweep.state()), Describe(sweep.counts())});
+      }
+      options.csv ? table.PrintCsv(std::cout) : table.Print(std::cout);
+      NoteNextPage(page.next_page_token());
+    });
+    return;
+  }
+  pb::State state = pb::STATE_UNSPECIFIED;
+  pb::State_Parse(options.state == "pending" ? "QUEUED" : absl::AsciiStrToUpper(options.state),
+                  &state);
+  options.request.set_state(state);
+  const auto page = context.daemon().Ask(&Daemon::Stub::ListFlows, options.request);
+  context.Output(page, [&] {
+    if (page.flows().empty() && !options.csv) std::cout << "No flows.";
+    PrintFlows({page.flows().begin(), page.flows().end()}, options.csv);
+    NoteNextPage(page.next_page_token());
+  });
+}
+
+void Status(Context& context, JobOptions& /*options*/) {
+  const pb::DaemonStatus status = context.daemon().Ask(&Daemon::Stub::GetStatus, {});
+  context.Output(status, [&] { PrintStatus(status, std::cout); });
+}
+
+void AddCsv(CLI::App& command, bool& csv) {
+  command.add_flag("--csv", csv, "Print the table as CSV, with all columns and digits");
+}
+
+void AddSubmission(CLI::App& command, JobOptions& options, bool many) {
+  options.grid.Declare(command, many);
+  command.add_option("--keep", options.keep, "What to store; the rest is recomputed when read")
+      ->check(CLI::IsMember({"trajectory", "last", "summary"}));
+  command.add_flag("--detach", options.detach, "Return at once, without waiting");
+  AddCsv(command, options.csv);
+}
+
+}  // namespace
+
+void AddJobCommands(CLI::App& app, Context& context) {
+  const auto [submit, flow] = context.Command(
+      app, "submit", "Run one flow, or get it from the cache", "submit --tprime -0.3", Submit);
+  AddSubmission(*submit, *flow, /*many=*/false);
+
+  const auto [sweep, grid] = context.Command(app, "sweep", "Run a named set of flows",
+                                             "sweep --name vh --tprime -0.49:0:50 --u 2,3", Sweep);
+  sweep->add_option("--name", grid->id, "Its name, which serves as its ID")
+      ->required()
+      ->check(Utf8());
+  AddSubmission(*sweep, *grid, /*many=*/true);
+  sweep
+      ->add_option("--refine", grid->refine,
+                   "Add points until borders between orders are this narrow")
+      ->type_name("PARAMETER=WIDTH")
+      ->check(Utf8());
+
+  const auto by_id = [&](const char* name, const char* description, auto run, bool prints_table) {
+    const auto [command, options] =
+        context.Command(app, name, description, name + std::string(" vh"), run);
+    command->add_option("ID", options->id, "A flow's number or a sweep's name")
+        ->required()
+        ->check(Utf8());
+    if (prints_table) AddCsv(*command, options->csv);
+  };
+  by_id("show", "Show a job as it is now", Show, true);
+  by_id("watch", "Wait for a job and show it", Watch, true);
+  by_id("cancel", "Cancel a job; its finished flows stay", Cancel, false);
+  by_id("rm", "Remove a job and its results", Remove, false);
+
+  const auto [list, page] =
+      context.Command(app, "list", "List flows, newest first", "list --state failed", List);
+  list->add_option("--sweep", *page->request.mutable_sweep(),
+                   "Only this sweep's flows, in its order")
+      ->check(Utf8());
+  list->add_option("--state", page->state, "Only flows in this state")
+      ->check(CLI::IsMember({"pending", "succeeded", "failed", "cancelled"}));
+  list->add_flag("--sweeps", page->sweeps, "List sweeps instead")->excludes("--sweep", "--state");
+  list->add_option("--limit", page->limit, "Rows on a page (default 50)")
+      ->check(CLI::Range(1, 1000));
+  list->add_option("--page", *page->request.mutable_page()->mutable_page_token(),
+                   "Go on where an earlier page ended")
+      ->check(CLI::NonNegativeNumber);
+  AddCsv(*list, page->csv);
+
+  context.Command(app, "status", "Show the daemon's load and storage", "status", Status);
+}
+
+}  // namespace frg

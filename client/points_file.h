@@ -1,0 +1,19 @@
+// Reads parameter points from CSV as spreadsheets save it; docs/formats.md lists what is accepted.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/messages.h"
+
+namespace frg {
+
+struct PointsFile {
+  std::vector<pb::Parameters> points;
+  std::vector<int> lines;  // of each point, from 1
+};
+
+// Errors name the line and the cause.
+absl::StatusOr<PointsFile> ParsePoints(const std::string& text);
+
+}  // namespace frg

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace frg {
+
+// Rows under a heading, for people or as CSV.
+class Table {
+ public:
+  using Cell = std::variant<std::string, double>;
+  using Row = std::vector<Cell>;
+
+  explicit Table(const std::vector<std::string>& heading)
+      : rows_{{heading.begin(), heading.end()}} {}
+
+  void Add(Row row) { rows_.push_back(std::move(row)); }
+
+  // Aligned, with six digits.
+  void Print(std::ostream& out) const;
+  void PrintCsv(std::ostream& out) const;
+
+  // With all digits. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+  static void PrintCsvRow(const Row& row, std::ostream& out);
+
+ private:
+  std::vector<Row> rows_;
+};
+
+}  // namespace frg

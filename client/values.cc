@@ -1,0 +1,94 @@
+#include "client/values.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "common/status.h"
+
+namespace frg {
+namespace {
+
+absl::Status ParseRange(const std::string& name, const std::string& text, pb::Grid& grid) {
+  const std::vector<std::string> parts = absl::StrSplit(text, ':');
+  const auto first = ParseNumber(parts[0]);
+  const auto last = ParseNumber(parts[1]);
+  int count = 0;
+  if (!first || !last || !std::isfinite(*first - *last) || parts.size() > 3 ||
+      (parts.size() == 3 && !absl::SimpleAtoi(parts[2], &count))) {
+    return Invalid(name, " is '", text,
+                   "', but a range must be first:last:count, with finite ends "
+                   "and a whole count of at most ",
+                   kMaxSweepFlows);
+  }
+  if (parts.size() == 2) {
+    if (!grid.has_sample()) {
+      return Invalid(name, " is '", text, "', but needs a count (first:last:count), or --sample");
+    }
+    pb::Sample::Side& side = *grid.mutable_sample()->add_box();
+    side.set_parameter(name);
+    side.set_first(*first);
+    side.set_last(*last);
+    return absl::OkStatus();
+  }
+  pb::Axis& axis = *grid.add_axes();
+  axis.set_parameter(name);
+  axis.mutable_range()->set_first(*first);
+  axis.mutable_range()->set_last(*last);
+  axis.mutable_range()->set_count(count);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::string Plain(const std::string& text) {
+  return std::string(absl::StripAsciiWhitespace(absl::StrReplaceAll(text, {{"\u2212", "-"},
+                                                                           {"\u2013", "-"},
+                                                                           {"\u2032", "'"},
+                                                                           {"\u2019", "'"},
+                                                                           {"\u00a0", " "},
+                                                                           {"\u202f", " "},
+                                                                           {"\u200b", ""},
+                                                                           {"\ufeff", ""}})));
+}
+
+std::optional<double> ParseNumber(const std::string& text) {
+  double value = 0;
+  return absl::SimpleAtod(Plain(text), &value) ? std::optional(value) : std::nullopt;
+}
+
+absl::Status ParseParameter(const std::string& name, const std::string& text,
+                            pb::Parameters& parameters) {
+  const std::string plain = Plain(text);
+  if (name == "regulator") {
+    if (!std::all_of(plain.begin(), plain.end(), absl::ascii_isprint)) {
+      return Invalid("regulator is '", plain, "', but must be temperature, sharp or omega");
+    }
+    parameters.set_regulator(absl::AsciiStrToLower(plain));
+    return absl::OkStatus();
+  }
+  const auto value = ParseNumber(plain);
+  if (!value) return Invalid(name, " is '", plain.substr(0, 40), "', but must be a number");
+  return SetParameter(parameters, name, *value);
+}
+
+absl::Status ParseAxis(const std::string& name, const std::string& text, pb::Grid& grid) {
+  if (text.find(':') != std::string::npos) return ParseRange(name, text, grid);
+  const std::vector<std::string> items = absl::StrSplit(text, ',');
+  if (items.size() == 1) return ParseParameter(name, text, *grid.mutable_base());
+  pb::Axis& axis = *grid.add_axes();
+  axis.set_parameter(name);
+  for (const std::string& item : items) {
+    pb::Parameters point;
+    FRG_RETURN_IF_ERROR(ParseParameter(name, item, point));
+    point.has_regulator() ? axis.add_names(point.regulator())
+                          : axis.add_values(*GetParameter(point, name));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace frg

@@ -1,0 +1,53 @@
+#include "common/atomic_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <fstream>
+
+#include "common/status.h"
+
+namespace frg {
+
+AtomicFile::AtomicFile(std::filesystem::path path)
+    : path_(std::move(path)),
+      partial_(path_.parent_path() /
+               absl::StrCat(".", path_.filename().string(), ".partial-", getpid())) {}
+
+AtomicFile::~AtomicFile() { unlink(partial_.c_str()); }
+
+absl::Status AtomicFile::Commit() const {
+  const int file = open(partial_.c_str(), O_WRONLY | O_CLOEXEC);
+  const bool done = file >= 0 && fsync(file) == 0 && rename(partial_.c_str(), path_.c_str()) == 0;
+  absl::Status status = done ? absl::OkStatus() : WriteError();
+  close(file);
+  return status;
+}
+
+absl::Status AtomicFile::WriteError() const {
+  return absl::ErrnoToStatus(errno, "cannot write " + path_.string());
+}
+
+absl::Status WriteWholeFile(const std::filesystem::path& path, std::string_view content) {
+  const AtomicFile file(path);
+  std::ofstream out(file.partial(), std::ios::binary);
+  out << content;
+  out.close();
+  return out ? file.Commit() : file.WriteError();
+}
+
+absl::StatusOr<std::string> ReadWholeFile(const std::filesystem::path& path, size_t max_bytes) {
+  std::ifstream in(path, std::ios::binary);
+  std::string content;
+  for (std::array<char, 1 << 14> piece{}; in && content.size() <= max_bytes;) {
+    content.append(piece.data(), in.read(piece.data(), piece.size()).gcount());
+  }
+  if (content.size() > max_bytes) {
+    return Invalid(path.string(), " is larger than the limit of ", max_bytes >> 20, " MiB");
+  }
+  if (!in.eof()) return absl::ErrnoToStatus(errno, "cannot read " + path.string());
+  return content;
+}
+
+}  // namespace frg

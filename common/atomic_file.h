@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace frg {
+
+// A file that appears under its name only once it is complete and on disk. Until Commit it is a
+// hidden ".NAME.partial-PID" beside it, which the destructor removes.
+class AtomicFile {
+ public:
+  explicit AtomicFile(std::filesystem::path path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  const std::filesystem::path& path() const { return path_; }
+  // Where to write.
+  const std::filesystem::path& partial() const { return partial_; }
+
+  absl::Status Commit() const;
+
+  // The error for a write that has just failed and set errno.
+  absl::Status WriteError() const;
+
+ private:
+  std::filesystem::path path_, partial_;
+};
+
+absl::Status WriteWholeFile(const std::filesystem::path& path, std::string_view content);
+absl::StatusOr<std::string> ReadWholeFile(const std::filesystem::path& path,
+                                          size_t max_bytes = 1 << 20);
+
+}  // namespace frg

@@ -1,0 +1,42 @@
+// The API's messages, and small helpers on them that both ends need.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "frg/v1/service.pb.h"
+
+namespace frg {
+
+namespace pb = v1;
+
+// The most flows in one sweep, and the most snapshots in one request.
+inline constexpr int kMaxSweepFlows = 100'000;
+inline constexpr int kMaxSnapshots = 10'000;
+
+// Large arrays travel in pieces of this size.
+inline constexpr size_t kChunkBytes = 1 << 20;
+
+inline bool HasEnded(pb::State state) { return state != pb::QUEUED && state != pb::RUNNING; }
+
+inline pb::State StateOf(const pb::Job& job) {
+  return job.has_flow() ? job.flow().state() : job.sweep().state();
+}
+
+inline std::string IdOf(const pb::Job& job) {
+  return job.has_flow() ? std::to_string(job.flow().id()) : job.sweep().name();
+}
+
+// The fields of Parameters, in their order.
+const std::vector<std::string>& ParameterNames();
+
+// Access by name. The regulator is the one parameter that is not a number.
+absl::Status SetParameter(pb::Parameters& parameters, const std::string& name, double value);
+std::optional<double> GetParameter(const pb::Parameters& parameters, const std::string& name);
+
+// One line of JSON with the fields' own names; zeros and empty lists are included.
+std::string ToJson(const google::protobuf::Message& message);
+
+}  // namespace frg

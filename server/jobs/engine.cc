@@ -1,0 +1,179 @@
+#include "server/jobs/engine.h"
+
+#include <fstream>
+
+#include "absl/cleanup/cleanup.h"
+#include "server/jobs/crash_log.h"
+#include "server/jobs/names.h"
+#include "server/trajectory/compute.h"
+
+namespace frg {
+namespace {
+
+constexpr const char* kBackupFile = "backup.partial";
+
+// The part of the memory budget that holds band tables between jobs.
+size_t IdleTableBytes(const EngineOptions& options) {
+  return std::min(options.memory_bytes / 8, size_t{512} << 20);
+}
+
+struct PageRange {
+  int size;
+  std::optional<int64_t> after;
+};
+
+absl::StatusOr<PageRange> ParsePage(const pb::Page& page) {
+  if (page.page_size() < 0) return Invalid("page_size is ", page.page_size(), ", but must be >= 0");
+  const PageRange range{page.page_size() == 0 ? 50 : std::min(page.page_size(), 1000),
+                        FlowNumber(page.page_token())};
+  if (!page.page_token().empty() && !range.after) {
+    return Invalid("page_token must be the next_page_token of an earlier page");
+  }
+  return range;
+}
+
+}  // namespace
+
+Engine::Engine(const EngineOptions& options, std::unique_ptr<Database> database,
+               std::unique_ptr<ResultStore> results)
+    : options_(options),
+      database_(std::move(database)),
+      results_(std::move(results)),
+      jobs_(*database_),
+      tables_(IdleTableBytes(options)),
+      scheduler_(options.threads, options.memory_bytes - IdleTableBytes(options)),
+      queue_(jobs_, *results_, scheduler_, changes_),
+      sweeps_(jobs_, queue_, changes_) {
+  if (options_.solver) return;
+  options_.solver = [this](const Task& task, const auto& on_step) {
+    return ComputeFlow(task.parameters, tables_, {task.keep, task.stop.get_token(), on_step});
+  };
+}
+
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(const EngineOptions& options) {
+  std::filesystem::remove(options.home / kBackupFile);
+  FRG_ASSIGN_OR_RETURN(auto database, Database::Open(options.home / "frg.db"));
+  FRG_ASSIGN_OR_RETURN(auto results, ResultStore::Open(*database, options.cache_bytes));
+  std::unique_ptr<Engine> engine(new Engine(options, std::move(database), std::move(results)));
+  const std::vector<int64_t> suspects = TakeCrashReport(CrashReport(options.home));
+  FRG_RETURN_IF_ERROR(engine->jobs_.NoteCrash(suspects, /*alone=*/suspects.size() == 1));
+  FRG_RETURN_IF_ERROR(engine->queue_.Resume());
+  engine->executor_.emplace(engine->scheduler_, engine->queue_, engine->options_.solver);
+  return engine;
+}
+
+absl::StatusOr<pb::Job> Engine::Get(const std::string& id) {
+  pb::Job job;
+  if (const auto flow = FlowNumber(id)) {
+    FRG_ASSIGN_OR_RETURN(*job.mutable_flow(), queue_.Get(*flow));
+  } else {
+    FRG_ASSIGN_OR_RETURN(*job.mutable_sweep(), sweeps_.Get(id));
+  }
+  return job;
+}
+
+absl::Status Engine::Watch(const std::string& id, const KeepGoing& keep_going,
+                           const std::function<absl::Status(const pb::Job&)>& send) {
+  using Clock = std::chrono::steady_clock;
+  std::string last;
+  Clock::time_point sent;
+  return changes_.Await(keep_going, [&]() -> absl::StatusOr<bool> {
+    FRG_ASSIGN_OR_RETURN(const pb::Job job, Get(id));
+    const bool ended = HasEnded(StateOf(job));
+    const bool changed = job.SerializeAsString() != last;
+    if (ended || Clock::now() - sent > std::chrono::milliseconds(changed ? 50 : 1800)) {
+      FRG_RETURN_IF_ERROR(send(job));
+      last = job.SerializeAsString();
+      sent = Clock::now();
+    }
+    return ended;
+  });
+}
+
+absl::StatusOr<pb::Job> Engine::Cancel(const std::string& id) {
+  FRG_ASSIGN_OR_RETURN(const pb::Job job, Get(id));
+  FRG_RETURN_IF_ERROR(job.has_flow() ? queue_.Cancel({int64_t{job.flow().id()}})
+                                     : sweeps_.Cancel(id));
+  return Get(id);
+}
+
+absl::Status Engine::Remove(const std::string& id, const KeepGoing& keep_going) {
+  FRG_ASSIGN_OR_RETURN(const pb::Job job, Get(id));
+  FRG_RETURN_IF_ERROR(job.has_flow() ? queue_.Remove({int64_t{job.flow().id()}})
+                                     : sweeps_.Remove(id, keep_going));
+  // Pages that stay are reused.
+  database_->Shrink(keep_going).IgnoreError();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<pb::ListFlowsResponse> Engine::ListFlows(const pb::ListFlowsRequest& request) {
+  FRG_ASSIGN_OR_RETURN(const PageRange page, ParsePage(request.page()));
+  FlowFilter filter{.after = page.after, .limit = page.size + 1};
+  if (!request.sweep().empty()) {
+    FRG_ASSIGN_OR_RETURN(const SweepRecord sweep, jobs_.GetSweep(request.sweep()));
+    filter.sweep = sweep.id;
+  }
+  if (request.state() != pb::STATE_UNSPECIFIED) {
+    filter.state = HasEnded(request.state()) ? request.state() : pb::QUEUED;
+  }
+  FRG_ASSIGN_OR_RETURN(auto flows, jobs_.ListFlows(filter));
+  pb::ListFlowsResponse response;
+  if (std::ssize(flows) > page.size) {
+    flows.pop_back();
+    response.set_next_page_token(absl::StrCat(flows.back().id()));
+  }
+  for (pb::Flow& flow : flows) queue_.Refresh(*response.add_flows() = std::move(flow));
+  return response;
+}
+
+absl::StatusOr<pb::ListSweepsResponse> Engine::ListSweeps(const pb::Page& page) {
+  FRG_ASSIGN_OR_RETURN(const PageRange range, ParsePage(page));
+  FRG_ASSIGN_OR_RETURN(auto sweeps, jobs_.ListSweeps(range.after, range.size + 1));
+  pb::ListSweepsResponse response;
+  if (std::ssize(sweeps) > range.size) {
+    sweeps.pop_back();
+    response.set_next_page_token(absl::StrCat(sweeps.back().id));
+  }
+  for (const SweepRecord& sweep : sweeps) *response.add_sweeps() = sweeps_.Describe(sweep);
+  return response;
+}
+
+absl::StatusOr<pb::DaemonStatus> Engine::Status() {
+  pb::DaemonStatus status;
+  status.set_version(FRG_VERSION);
+  status.set_solver_version(kSolverVersion);
+  status.set_uptime_seconds(
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count());
+  status.set_threads(options_.threads);
+  FRG_ASSIGN_OR_RETURN(*status.mutable_flows(), jobs_.CountFlows());
+  queue_.Refresh(std::nullopt, *status.mutable_flows());
+  const Load load = scheduler_.load();
+  status.set_running(load.running);
+  status.set_computed(queue_.computed());
+  status.set_memory_bytes(static_cast<double>(load.memory));
+  status.set_memory_budget_bytes(static_cast<double>(scheduler_.memory_budget()));
+  FRG_ASSIGN_OR_RETURN(const StoreSizes sizes, results_->Sizes());
+  status.set_cache_bytes(static_cast<double>(sizes.cache_bytes));
+  status.set_cache_limit_bytes(static_cast<double>(sizes.cache_limit_bytes));
+  status.set_database_bytes(static_cast<double>(sizes.database_bytes));
+  return status;
+}
+
+absl::Status Engine::Backup(const KeepGoing& keep_going,
+                            const std::function<absl::Status(const std::string&)>& send) {
+  const std::unique_lock lock(backup_mutex_, std::try_to_lock);
+  if (!lock) return absl::ResourceExhaustedError("another backup is under way");
+  const std::filesystem::path copy = options_.home / kBackupFile;
+  const absl::Cleanup remove = [&] { std::remove(copy.c_str()); };
+  FRG_RETURN_IF_ERROR(database_->CopyTo(copy, keep_going));
+  std::ifstream in(copy, std::ios::binary);
+  for (size_t left = std::filesystem::file_size(copy); left > 0;) {
+    std::string piece(std::min(left, kChunkBytes), '\0');
+    if (!in.read(piece.data(), std::ssize(piece))) return absl::ErrnoToStatus(errno, copy.c_str());
+    FRG_RETURN_IF_ERROR(send(piece));
+    left -= piece.size();
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace frg

@@ -1,0 +1,76 @@
+// The daemon without its network side: the store, the queue and the threads that work on it.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "frg/v1/service.pb.h"
+#include "server/jobs/local_executor.h"
+#include "server/jobs/sweeps.h"
+#include "server/trajectory/table_cache.h"
+
+namespace frg {
+
+struct EngineOptions {
+  std::filesystem::path home;
+  int threads = 1;
+  size_t memory_bytes = size_t{4} << 30;
+  int64_t cache_bytes = int64_t{20} << 30;
+  // In place of ComputeFlow.
+  LocalExecutor::Solver solver;
+};
+
+// Thread-safe. The caller makes sure that no other process uses the same home.
+class Engine {
+ public:
+  // Resumes whatever is pending.
+  static absl::StatusOr<std::unique_ptr<Engine>> Start(const EngineOptions& options);
+
+  static std::filesystem::path CrashReport(const std::filesystem::path& home) {
+    return home / "crashed";
+  }
+
+  // By a flow's number or a sweep's name.
+  absl::StatusOr<pb::Job> Get(const std::string& id);
+  // Sends the job now, when it changes, and every two seconds, until it has ended.
+  absl::Status Watch(const std::string& id, const KeepGoing& keep_going,
+                     const std::function<absl::Status(const pb::Job&)>& send);
+  absl::StatusOr<pb::Job> Cancel(const std::string& id);
+  absl::Status Remove(const std::string& id, const KeepGoing& keep_going);
+
+  absl::StatusOr<pb::ListFlowsResponse> ListFlows(const pb::ListFlowsRequest& request);
+  absl::StatusOr<pb::ListSweepsResponse> ListSweeps(const pb::Page& page);
+  absl::StatusOr<pb::DaemonStatus> Status();
+
+  // Passes a consistent copy of the database file to `send`, piece by piece.
+  absl::Status Backup(const KeepGoing& keep_going,
+                      const std::function<absl::Status(const std::string&)>& send);
+
+  JobStore& jobs() { return jobs_; }
+  ResultStore& results() { return *results_; }
+  Changes& changes() { return changes_; }
+  Scheduler& scheduler() { return scheduler_; }
+  Queue& queue() { return queue_; }
+  Sweeps& sweeps() { return sweeps_; }
+
+ private:
+  Engine(const EngineOptions& options, std::unique_ptr<Database> database,
+         std::unique_ptr<ResultStore> results);
+
+  EngineOptions options_;
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  std::unique_ptr<Database> database_;
+  std::unique_ptr<ResultStore> results_;
+  JobStore jobs_;
+  TableCache tables_;
+  Changes changes_;
+  Scheduler scheduler_;
+  Queue queue_;
+  Sweeps sweeps_;
+  std::optional<LocalExecutor> executor_;
+  std::mutex backup_mutex_;
+};
+
+}  // namespace frg

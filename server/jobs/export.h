@@ -1,0 +1,38 @@
+// Sends flows as the named arrays of data.proto.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "frg/v1/service.pb.h"
+#include "server/jobs/flow_reader.h"
+
+namespace frg {
+
+// The sending side of a stream of DataPart.
+class ArraySender {
+ public:
+  using Send = std::function<absl::Status(const pb::DataPart&)>;
+  using VertexSource = std::function<absl::Status(int index, absl::Span<float> vertex)>;
+
+  explicit ArraySender(Send send) : send_(std::move(send)) {}
+
+  absl::Status Part(const pb::DataPart& part) const { return send_(part); }
+  // Without a shape it is a vector.
+  absl::Status Small(const std::string& name, const std::vector<double>& values,
+                     const std::vector<uint32_t>& shape = {}) const;
+  // "times", and the "scales" that they stand for.
+  absl::Status Times(const std::vector<double>& times) const;
+  // Whole vertices, (count, nk, nk, nk), of which one at a time is in memory.
+  absl::Status Vertices(const std::string& name, VertexShape shape, int count,
+                        const VertexSource& source) const;
+
+ private:
+  Send send_;
+};
+
+absl::Status ExportFlow(Queue& queue, ResultStore& results, const pb::ReadFlowRequest& request,
+                        const KeepGoing& keep_going, const ArraySender& sender);
+
+}  // namespace frg

@@ -1,0 +1,118 @@
+#include "server/jobs/importer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "server/jobs/names.h"
+#include "server/physics/parameters.h"
+#include "server/trajectory/frame_codec.h"
+
+namespace frg {
+
+Importer::~Importer() {
+  if (!done_ && !staged_.empty()) results_.DiscardStaged(staged_).IgnoreError();
+}
+
+absl::Status Importer::Add(const pb::ImportPart& part) {
+  if (done_ || part.has_header() != snapshot_.empty()) {
+    return Invalid("an import has one header as its first part, and one end as its last");
+  }
+  if (part.has_header()) return Start(part.header());
+  if (part.has_data()) return AddData(part.data());
+  FRG_RETURN_IF_ERROR(CheckFlowComplete());
+  if (part.has_flow()) return StartFlow(part.flow());
+  if (!part.has_end() || staged_.empty())
+    return Invalid("the import has an empty part, or no flow");
+  FRG_RETURN_IF_ERROR(jobs_.AddImport(header_.name(), header_.nk(), staged_));
+  done_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status Importer::Start(const pb::ImportPart::Header& header) {
+  FRG_RETURN_IF_ERROR(CheckName(header.name()));
+  if (jobs_.GetSweep(header.name()).ok()) return JobStore::NameTaken(header.name());
+  if (header.nk() < 2 || header.nk() > kMaxPatches) {
+    return Invalid("nk is ", header.nk(), ", but must be from 2 to ", kMaxPatches);
+  }
+  if (header.input_names_size() > 16) return Invalid("an import may have at most 16 inputs");
+  std::set<std::string> seen;
+  for (const std::string& name : header.input_names()) {
+    const bool plain = std::all_of(name.begin(), name.end(),
+                                   [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+    if (!plain || name.empty() || name.size() > 40 || !seen.insert(name).second) {
+      return Invalid("an input is named '", name.substr(0, 40),
+                     "', but names must differ and have 1 to 40 letters, digits or underscores");
+    }
+  }
+  header_ = header;
+  snapshot_.resize(static_cast<size_t>(header.nk()) * header.nk() * header.nk());
+  return absl::OkStatus();
+}
+
+absl::Status Importer::StartFlow(const pb::ImportPart::FlowStart& flow) {
+  const std::string which = absl::StrCat("the flow at index ", staged_.size());
+  if (staged_.size() == kMaxSweepFlows) {
+    return Invalid("an import may have at most ", kMaxSweepFlows, " flows");
+  }
+  const auto finite = [](double value) { return std::isfinite(value); };
+  if (flow.inputs_size() != header_.input_names_size() ||
+      !std::all_of(flow.inputs().begin(), flow.inputs().end(), finite)) {
+    return Invalid(which, " must have ", header_.input_names_size(), " finite inputs");
+  }
+  const auto& times = flow.times();
+  if (times.empty() || times.size() > kMaxSnapshots) {
+    return Invalid(which, " has ", times.size(), " snapshots, but must have from 1 to ",
+                   kMaxSnapshots);
+  }
+  if (!std::all_of(times.begin(), times.end(), finite) ||
+      std::adjacent_find(times.begin(), times.end(), std::greater_equal()) != times.end()) {
+    return Invalid("the times of ", which, " must be finite and increase: l = ln(8 / scale)");
+  }
+
+  pb::Flow summary;
+  for (int i = 0; i < flow.inputs_size(); ++i) {
+    (*summary.mutable_inputs())[header_.input_names(i)] = flow.inputs(i);
+  }
+  summary.set_start_time(*times.begin());
+  summary.set_final_time(*times.rbegin());
+  summary.set_final_scale(kStartScale * std::exp(-summary.final_time()));
+  stored::Layout layout;
+  layout.set_kind(stored::Layout::SNAPSHOTS);
+  layout.set_nk(header_.nk());
+  *layout.mutable_knots() = times;
+  FRG_ASSIGN_OR_RETURN(const int64_t result, results_.Stage(summary, layout));
+  staged_.push_back(result);
+  frames_ = times.size();
+  frame_ = 0;
+  return absl::OkStatus();
+}
+
+absl::Status Importer::AddData(std::string_view data) {
+  const size_t snapshot_bytes = snapshot_.size() * sizeof(float);
+  while (!data.empty()) {
+    if (frame_ == frames_) return Invalid("the import has more data than its flows have snapshots");
+    const size_t taken = std::min(data.size(), snapshot_bytes - filled_bytes_);
+    std::memcpy(reinterpret_cast<char*>(snapshot_.data()) + filled_bytes_, data.data(), taken);
+    data.remove_prefix(taken);
+    filled_bytes_ += taken;
+    if (filled_bytes_ < snapshot_bytes) break;
+    if (!std::isfinite(MaxAbs(snapshot_))) {
+      return Invalid("the flow at index ", staged_.size() - 1, " has a NaN or an infinity in its ",
+                     "snapshot at index ", frame_, "; mask such snapshots out");
+    }
+    FRG_RETURN_IF_ERROR(results_.StageFrame(staged_.back(), frame_++, EncodeFrame(snapshot_, 0)));
+    filled_bytes_ = 0;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Importer::CheckFlowComplete() const {
+  if (frame_ == frames_) return absl::OkStatus();
+  return Invalid("the flow at index ", staged_.size() - 1, " ends after ", frame_, " of its ",
+                 frames_, " snapshots");
+}
+
+}  // namespace frg

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "frg/v1/data.pb.h"
+#include "server/physics/kernels/arrays.h"
+#include "server/store/job_store.h"
+#include "server/store/result_store.h"
+
+namespace frg {
+
+// Stores one stream of ImportPart, a snapshot at a time. Unless the stream reaches its end part,
+// the destructor discards all of it.
+class Importer {
+ public:
+  Importer(JobStore& jobs, ResultStore& results) : jobs_(jobs), results_(results) {}
+  Importer(const Importer&) = delete;
+  Importer& operator=(const Importer&) = delete;
+  ~Importer();
+
+  absl::Status Add(const pb::ImportPart& part);
+
+  bool done() const { return done_; }
+  const std::string& name() const { return header_.name(); }
+
+ private:
+  absl::Status Start(const pb::ImportPart::Header& header);
+  absl::Status StartFlow(const pb::ImportPart::FlowStart& flow);
+  absl::Status AddData(std::string_view data);
+  absl::Status CheckFlowComplete() const;
+
+  JobStore& jobs_;
+  ResultStore& results_;
+  pb::ImportPart::Header header_;
+  std::vector<int64_t> staged_;
+  int frames_ = 0, frame_ = 0;  // of the current flow: announced and stored
+  Floats snapshot_;
+  size_t filled_bytes_ = 0;
+  bool done_ = false;
+};
+
+}  // namespace frg

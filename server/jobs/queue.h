@@ -1,0 +1,75 @@
+// Takes flows in, and records how they end. A flow is in the store before it is acknowledged, and
+// pending there until one commit publishes its result, so a restart loses nothing.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "server/jobs/changes.h"
+#include "server/jobs/scheduler.h"
+#include "server/store/job_store.h"
+#include "server/store/result_store.h"
+
+namespace frg {
+
+inline constexpr size_t kMaxPendingFlows = 250'000;
+
+// Thread-safe.
+class Queue {
+ public:
+  Queue(JobStore& jobs, ResultStore& results, Scheduler& scheduler, Changes& changes)
+      : jobs_(jobs), results_(results), scheduler_(scheduler), changes_(changes) {}
+
+  // Queues what the store has pending, in all sweeps or in one.
+  absl::Status Resume(std::optional<int64_t> sweep = std::nullopt);
+
+  // Checks a request.
+  absl::StatusOr<FlowRecord> Prepare(const pb::Parameters& requested, pb::Keep keep) const;
+  // Calls `record`, which adds the flows to the store, and queues those that are then pending.
+  absl::Status Admit(absl::Span<FlowRecord> flows, absl::FunctionRef<absl::Status()> record);
+  absl::StatusOr<pb::Flow> Submit(FlowRecord flow, const std::string& request_id = "");
+
+  absl::Status Cancel(absl::Span<const int64_t> flows);
+  absl::Status Remove(absl::Span<const int64_t> flows);
+
+  // For executors.
+  void Finish(const TaskPtr& task, const absl::StatusOr<stored::Result>& result);
+
+  absl::StatusOr<pb::Flow> Get(int64_t id) const;
+  // Waits until the flow has ended. Aborted unless it succeeded.
+  absl::StatusOr<pb::Flow> Await(int64_t id, const KeepGoing& keep_going) const;
+
+  // These add what only this process knows to what the store says.
+  void Refresh(pb::Flow& flow) const;
+  void Refresh(std::optional<int64_t> sweep, pb::Counts& counts) const;
+
+  int computed() const { return computed_; }
+
+ private:
+  struct Failure {
+    int64_t sweep;
+    std::string error;
+  };
+
+  void Enqueue(absl::Span<FlowRecord> flows);
+  void Fail(const Scheduler::Settled& settled, const absl::Status& why);
+  void Forget(absl::Span<const int64_t> flows);
+
+  JobStore& jobs_;
+  ResultStore& results_;
+  Scheduler& scheduler_;
+  Changes& changes_;
+
+  // Held from a change in the store until the scheduler knows of it.
+  std::mutex order_mutex_;
+  // Failures that a full disk kept out of the store. After a restart those flows run again.
+  mutable std::mutex unrecorded_mutex_;
+  std::map<int64_t, Failure> unrecorded_;
+  std::atomic<int> computed_ = 0;
+};
+
+}  // namespace frg

@@ -1,0 +1,113 @@
+// Decides which computation runs next. It lives in memory; Queue makes it durable.
+//
+// - Flows with one key share one task, which stops only when none of them wants it.
+// - Single flows come first, and sweeps take turns. A single flow starts even if all threads are
+//   busy with sweeps: one of those then pauses after its current step.
+// - A task starts only if its memory fits the budget. Nothing overtakes a task that waits for that.
+// - A task that was running during a crash runs alone, so that the next crash has one suspect.
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "server/jobs/changes.h"
+#include "server/physics/parameters.h"
+#include "server/store/job_store.h"
+
+namespace frg {
+
+// One computation. Once it is claimed, its executor may read the public members without a lock.
+class Task {
+ public:
+  std::string key;
+  FlowParameters parameters;
+  pb::Keep keep = pb::SUMMARY;
+  int64_t first_flow = 0;
+  std::stop_source stop;
+
+ private:
+  friend class Scheduler;
+  struct Request {
+    int64_t sweep;
+    pb::Keep keep;
+  };
+
+  std::map<int64_t, Request> flows_;
+  bool suspect_ = false, started_ = false, single_ = false;
+  size_t memory_ = 0;
+  pb::Progress progress_;
+};
+
+using TaskPtr = std::shared_ptr<Task>;
+
+struct Load {
+  int running;
+  int active;  // not paused
+  size_t memory;
+};
+
+// Thread-safe.
+class Scheduler {
+ public:
+  Scheduler(int threads, size_t memory_budget) : threads_(threads), memory_budget_(memory_budget) {}
+
+  int threads() const { return threads_; }
+  size_t memory_budget() const { return memory_budget_; }
+
+  void Add(const FlowRecord& flow, const FlowParameters& parameters);
+  // Unknown flows are ignored.
+  void Drop(absl::Span<const int64_t> flows);
+
+  // Waits for a task that may start. Null once `stop` is requested.
+  TaskPtr Claim(const std::stop_token& stop);
+  // Notes a step, and waits if the task has to make way for a single flow.
+  void Step(Task& task, const pb::Progress& progress);
+
+  // Ends a claimed task. It counts as running while `record` stores the flows that it settles, and
+  // meanwhile no flow may be added or dropped. Flows that came too late for it to keep what they
+  // want get a new task.
+  struct Settled {
+    std::vector<int64_t> flows, sweeps;
+  };
+  void Finish(const TaskPtr& task, absl::FunctionRef<void(const Settled&)> record);
+
+  // Takes memory from the budget for other work, until the handle is dropped.
+  absl::StatusOr<std::shared_ptr<void>> Reserve(size_t bytes, const KeepGoing& keep_going);
+  absl::Status CheckMemory(size_t bytes) const;
+
+  // Set if the flow is running.
+  std::optional<pb::Progress> ProgressOf(int64_t flow) const;
+  size_t pending() const;
+  Load load() const;
+
+ private:
+  void AddLocked(int64_t flow, Task::Request request, const std::string& key,
+                 const FlowParameters& parameters, bool suspect);
+  TaskPtr TryClaim();
+
+  const int threads_;
+  const size_t memory_budget_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::unordered_map<std::string, TaskPtr> by_key_;
+  std::unordered_map<int64_t, TaskPtr> by_flow_;
+  // By sweep. A task may be in several, and stays there when it starts or is dropped.
+  std::map<int64_t, std::deque<TaskPtr>> lanes_;
+  int64_t last_sweep_ = kNoSweep;
+  Load load_{};
+  int running_singles_ = 0;
+  int reservations_waiting_ = 0;
+  bool suspect_running_ = false;
+};
+
+}  // namespace frg

@@ -1,0 +1,139 @@
+// frgd: the daemon.
+#include <fcntl.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <tbb/info.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "common/atomic_file.h"
+#include "common/connection.h"
+#include "common/program.h"
+#include "server/jobs/crash_log.h"
+#include "server/rpc/server.h"
+
+namespace frg {
+namespace {
+
+struct DaemonOptions {
+  int port = 50051;
+  std::string listen = "127.0.0.1";
+  std::string advertise;
+  CertificateFiles tls;
+  EngineOptions engine{
+      .home = DefaultHome(),
+      .threads = std::min(tbb::info::default_concurrency(), kMaxThreads),
+      .memory_bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2)};
+};
+
+void Declare(CLI::App& app, DaemonOptions& options) {
+  const CLI::AsSizeValue size(/*kb_is_1000=*/false);
+  app.add_option("--port", options.port, "TCP port; 0 takes a free one")
+      ->check(CLI::Range(0, 65535))
+      ->capture_default_str();
+  app.add_option("--listen", options.listen, "Address to listen on; 0.0.0.0 admits other machines")
+      ->capture_default_str();
+  app.add_option("--advertise", options.advertise,
+                 "Host name for the connection file (default: follows --listen)");
+  app.add_option("--threads", options.engine.threads, "Threads that compute (default: all cores)")
+      ->check(CLI::Range(1, kMaxThreads));
+  app.add_option("--memory", options.engine.memory_bytes,
+                 "Budget for jobs, such as 8GB (default: half the machine's memory)")
+      ->transform(size);
+  app.add_option("--cache-size", options.engine.cache_bytes,
+                 "Limit on stored vertices that can be recomputed (default: 20GB)")
+      ->transform(size);
+  auto* certificate =
+      app.add_option("--tls-cert", options.tls.certificate, "The lab's certificate chain, as PEM");
+  app.add_option("--tls-key", options.tls.private_key, "Its key, as PEM")->needs(certificate);
+  certificate->needs("--tls-key");
+  app.footer(
+      "Data and the connection file go to $FRG_HOME (default: ~/.local/share/frg).\n"
+      "Example: frgd --port 50051 --threads 4");
+}
+
+// The lock lasts as long as the process. It is on a file of its own, because closing any descriptor
+// of the database would drop SQLite's locks.
+absl::Status LockHome(const std::filesystem::path& home) {
+  std::error_code error;
+  std::filesystem::create_directories(home, error);
+  const int file = open((home / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  if (file < 0) {
+    return Invalid("FRG_HOME is ", home.string(), ", but must be a folder that you can write to (",
+                   error ? error.message() : std::strerror(errno), ")");
+  }
+  if (flock(file, LOCK_EX | LOCK_NB) == 0) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      errno == EWOULDBLOCK
+          ? absl::StrCat("another frgd is using FRG_HOME ", home.string(),
+                         "; use that daemon, stop it, or set another FRG_HOME")
+          : absl::StrCat("cannot lock FRG_HOME ", home.string(), ": ", std::strerror(errno)));
+}
+
+pb::Connection Describe(const DaemonOptions& options, int port, const Credentials& credentials) {
+  std::array<char, 256> machine{};
+  gethostname(machine.data(), machine.size() - 1);
+  const bool everywhere = options.listen == "0.0.0.0" || options.listen == "::";
+  pb::Connection connection;
+  connection.set_host(!options.advertise.empty() ? options.advertise
+                      : everywhere               ? machine.data()
+                                                 : options.listen);
+  connection.set_port(port);
+  connection.set_token(credentials.token);
+  connection.set_certificate(credentials.certificate);
+  connection.set_server_name(credentials.server_name);
+  connection.set_machine(machine.data());
+  return connection;
+}
+
+absl::Status Serve(const DaemonOptions& options) {
+  // Blocked before any thread starts, so that only sigwait receives them.
+  sigset_t stop_signals;
+  sigemptyset(&stop_signals);
+  for (int signal : {SIGTERM, SIGINT}) sigaddset(&stop_signals, signal);
+  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+  for (int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
+  umask(0077);
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("frgd"));
+
+  const std::filesystem::path& home = options.engine.home;
+  FRG_RETURN_IF_ERROR(LockHome(home));
+  FRG_ASSIGN_OR_RETURN(const Credentials credentials, LoadCredentials(home, options.tls));
+  ReportCrashesTo(Engine::CrashReport(home));
+  FRG_ASSIGN_OR_RETURN(const auto engine, Engine::Start(options.engine));
+  Service service(*engine);
+  FRG_ASSIGN_OR_RETURN(const Listener listener,
+                       Listen(options.listen, options.port, credentials, service));
+  FRG_RETURN_IF_ERROR(WriteWholeFile(ConnectionFile(home),
+                                     ToJson(Describe(options, listener.port, credentials)) + "\n"));
+  spdlog::info("listening on {} with {} threads; FRG_HOME is {}",
+               HostAndPort(options.listen, listener.port), options.engine.threads, home.string());
+
+  int signal = 0;
+  sigwait(&stop_signals, &signal);
+  spdlog::info("stopping; pending jobs go on at the next start");
+  // Every commit is atomic, so whatever still runs after this long is simply cut off.
+  std::thread([] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1500));
+    _exit(0);
+  }).detach();
+  service.Stop();
+  listener.server->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace frg
+
+int main(int argc, char** argv) {
+  frg::DaemonOptions options;
+  return frg::RunProgram("frgd", "Runs and stores fRG flows of the 2D Hubbard model.", argc, argv,
+                         [&](CLI::App& app) {
+                           frg::Declare(app, options);
+                           app.callback([&] { frg::OrThrow(frg::Serve(options)); });
+                         });
+}

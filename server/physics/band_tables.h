@@ -1,0 +1,54 @@
+// All that the flow knows about a band. It does not depend on the interaction or the regulator, so
+// flows with the same BandKey() share one. Patches are numbered by slot (see symmetry.h).
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "server/physics/loop_table.h"
+#include "server/physics/parameters.h"
+#include "server/physics/square_lattice/orders.h"
+#include "server/physics/square_lattice/patches.h"
+#include "server/physics/symmetry.h"
+
+namespace frg {
+
+// One order at one of its wave vectors.
+struct Probe {
+  int order;  // index into Orders()
+  Channel channel;
+  Momentum wave_vector;
+  Transfer transfer;
+  std::vector<int> partners;       // see Partners
+  std::vector<float> form_factor;  // with mean square 1
+};
+
+// For each slot a, the slot of -k_a in the pairing channel and else of k_a + q.
+std::vector<int> Partners(const Patches& patches, const Symmetry& symmetry, Channel channel,
+                          Momentum q);
+
+struct BandTables {
+  explicit BandTables(const FlowParameters& parameters);
+
+  size_t bytes() const { return 2 * pp_fourth.size() + loops->bytes(); }
+
+  Patches patches;
+  Symmetry symmetry;
+
+  // Indexed [a in the wedge][b].
+  std::vector<Transfer> pp_transfer;  // -(k_a + k_b)
+  std::vector<Transfer> ph_transfer;  // k_a - k_b
+
+  // Indexed [a in the wedge][b][n].
+  std::vector<uint8_t> pp_fourth;  // the patch of k_a + k_b - k_n
+  std::vector<uint8_t> ph_fourth;  // the patch of k_n + k_a - k_b
+
+  std::vector<Probe> probes;  // sorted by order
+  std::unique_ptr<LoopTable> loops;
+};
+
+// The wedge of the vertex at the start of the flow.
+Floats BareVertex(const BandTables& tables, const FlowParameters& parameters);
+
+}  // namespace frg

@@ -1,0 +1,19 @@
+// The coupling W(a, b) that drives an order. With a+ the partner of a (see Partners):
+//
+//   pairing  W = V(a, a+, b)       spin  W = -V(a, b+, b)
+//   charge   W = 2 V(a, b+, a+) - V(a, b+, b)
+#pragma once
+
+#include <Eigen/Core>
+#include <vector>
+
+#include "server/physics/square_lattice/orders.h"
+#include "server/physics/symmetry.h"
+
+namespace frg {
+
+// `vertex` is a wedge in slot order, and W is indexed by slots.
+Eigen::MatrixXf Coupling(const Symmetry& symmetry, Channel channel,
+                         const std::vector<int>& partners, const float* vertex);
+
+}  // namespace frg

@@ -1,0 +1,72 @@
+#include "server/rpc/server.h"
+
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <openssl/crypto.h>
+
+#include "common/connection.h"
+
+namespace frg {
+namespace {
+
+constexpr int kMaxRequestBytes = 16 << 20;  // holds a sweep's largest list of points
+constexpr int kMaxCalls = 1000;
+
+// Runs before a call's first message is read.
+class TokenCheck final : public grpc::AuthMetadataProcessor {
+ public:
+  explicit TokenCheck(const std::string& token) : expected_("Bearer " + token) {}
+
+  bool IsBlocking() const override { return false; }
+
+  grpc::Status Process(const InputMetadata& metadata, grpc::AuthContext* /*context*/,
+                       OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) override {
+    const auto path = metadata.find(":path");
+    if (path != metadata.end() && path->second == "/grpc.health.v1.Health/Check") {
+      return grpc::Status::OK;
+    }
+    const auto given = metadata.find("authorization");
+    if (given != metadata.end() && given->second.size() == expected_.size() &&
+        CRYPTO_memcmp(given->second.data(), expected_.data(), expected_.size()) == 0) {
+      return grpc::Status::OK;
+    }
+    return {grpc::UNAUTHENTICATED, "the token is missing or wrong; it is in the connection file"};
+  }
+
+ private:
+  std::string expected_;
+};
+
+}  // namespace
+
+absl::StatusOr<Listener> Listen(const std::string& address, int port,
+                                const Credentials& credentials, Service& service) {
+  grpc::SslServerCredentialsOptions tls;
+  tls.pem_key_cert_pairs.push_back({credentials.private_key, credentials.certificate});
+  const auto secured = grpc::SslServerCredentials(tls);
+  secured->SetAuthMetadataProcessor(std::make_shared<TokenCheck>(credentials.token));
+  grpc::ResourceQuota quota;
+  quota.SetMaxThreads(kMaxCalls);
+
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  Listener listener;
+  grpc::ServerBuilder builder;
+  builder.AddListeningPort(HostAndPort(address, port), secured, &listener.port)
+      .AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0)
+      .AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000)
+      .SetMaxReceiveMessageSize(kMaxRequestBytes)
+      .SetResourceQuota(quota)
+      .RegisterService(&service);
+  listener.server = builder.BuildAndStart();
+  if (!listener.server) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot listen on ", HostAndPort(address, port), ": --port ", port,
+                     " is in use, or --listen ", address,
+                     " is not this machine; choose another port, or --port 0 for a free one"));
+  }
+  return listener;
+}
+
+}  // namespace frg

@@ -1,0 +1,127 @@
+#include "server/rpc/service.h"
+
+#include "common/grpc_status.h"
+#include "server/jobs/export.h"
+#include "server/jobs/importer.h"
+
+namespace frg {
+namespace {
+
+template <typename Body>
+grpc::Status Handle(const Body& body) {
+  return ToGrpc(Guarded(body));
+}
+
+// `body` returns the response or an error.
+template <typename Response, typename Body>
+grpc::Status Answer(Response* response, const Body& body) {
+  return Handle([&] {
+    FRG_ASSIGN_OR_RETURN(*response, body());
+    return absl::OkStatus();
+  });
+}
+
+template <typename Message>
+absl::Status Write(grpc::ServerWriter<Message>* writer, const Message& message) {
+  return writer->Write(message) ? absl::OkStatus() : absl::UnavailableError("the stream is closed");
+}
+
+ArraySender SenderTo(grpc::ServerWriter<pb::DataPart>* writer) {
+  return ArraySender([writer](const pb::DataPart& part) { return Write(writer, part); });
+}
+
+}  // namespace
+
+void Service::Stop() {
+  stopping_ = true;
+  engine_.changes().Notify();
+}
+
+KeepGoing Service::WhileWanted(Context* context) const {
+  return [this, context] {
+    if (stopping_) return absl::UnavailableError("the daemon is stopping");
+    return context->IsCancelled() ? absl::CancelledError("the caller has left") : absl::OkStatus();
+  };
+}
+
+grpc::Status Service::Submit(Context* /*context*/, const pb::SubmitRequest* request,
+                             pb::Flow* flow) {
+  return Answer(flow, [&]() -> absl::StatusOr<pb::Flow> {
+    FRG_ASSIGN_OR_RETURN(FlowRecord record,
+                         engine_.queue().Prepare(request->parameters(), request->keep()));
+    return engine_.queue().Submit(std::move(record), request->request_id());
+  });
+}
+
+grpc::Status Service::CreateSweep(Context* context, const pb::CreateSweepRequest* request,
+                                  pb::Sweep* sweep) {
+  return Answer(sweep, [&] { return engine_.sweeps().Create(*request, WhileWanted(context)); });
+}
+
+grpc::Status Service::Get(Context* /*context*/, const pb::JobRequest* request, pb::Job* job) {
+  return Answer(job, [&] { return engine_.Get(request->id()); });
+}
+
+grpc::Status Service::Watch(Context* context, const pb::JobRequest* request,
+                            grpc::ServerWriter<pb::Job>* writer) {
+  return Handle([&] {
+    return engine_.Watch(request->id(), WhileWanted(context),
+                         [&](const pb::Job& job) { return Write(writer, job); });
+  });
+}
+
+grpc::Status Service::Cancel(Context* /*context*/, const pb::JobRequest* request, pb::Job* job) {
+  return Answer(job, [&] { return engine_.Cancel(request->id()); });
+}
+
+grpc::Status Service::Delete(Context* context, const pb::JobRequest* request, Empty* /*empty*/) {
+  return Handle([&] { return engine_.Remove(request->id(), WhileWanted(context)); });
+}
+
+grpc::Status Service::ListFlows(Context* /*context*/, const pb::ListFlowsRequest* request,
+                                pb::ListFlowsResponse* response) {
+  return Answer(response, [&] { return engine_.ListFlows(*request); });
+}
+
+grpc::Status Service::ListSweeps(Context* /*context*/, const pb::Page* page,
+                                 pb::ListSweepsResponse* response) {
+  return Answer(response, [&] { return engine_.ListSweeps(*page); });
+}
+
+grpc::Status Service::GetStatus(Context* /*context*/, const Empty* /*empty*/,
+                                pb::DaemonStatus* status) {
+  return Answer(status, [&] { return engine_.Status(); });
+}
+
+grpc::Status Service::ReadFlow(Context* context, const pb::ReadFlowRequest* request,
+                               grpc::ServerWriter<pb::DataPart>* writer) {
+  return Handle([&] {
+    return ExportFlow(engine_.queue(), engine_.results(), *request, WhileWanted(context),
+                      SenderTo(writer));
+  });
+}
+
+grpc::Status Service::Import(Context* /*context*/, grpc::ServerReader<pb::ImportPart>* reader,
+                             pb::Sweep* sweep) {
+  return Answer(sweep, [&]() -> absl::StatusOr<pb::Sweep> {
+    Importer importer(engine_.jobs(), engine_.results());
+    for (pb::ImportPart part; !importer.done();) {
+      if (!reader->Read(&part)) return Invalid("the import has no end part; nothing was stored");
+      FRG_RETURN_IF_ERROR(importer.Add(part));
+    }
+    return engine_.sweeps().Get(importer.name());
+  });
+}
+
+grpc::Status Service::Backup(Context* context, const Empty* /*empty*/,
+                             grpc::ServerWriter<pb::FileChunk>* writer) {
+  return Handle([&] {
+    return engine_.Backup(WhileWanted(context), [&](const std::string& data) {
+      pb::FileChunk chunk;
+      chunk.set_data(data);
+      return Write(writer, chunk);
+    });
+  });
+}
+
+}  // namespace frg

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+
+#include "frg/v1/service.grpc.pb.h"
+#include "server/jobs/engine.h"
+
+namespace frg {
+
+// Translates calls for the engine; service.proto documents them.
+class Service final : public pb::Frg::Service {
+ public:
+  using Context = grpc::ServerContext;
+  using Empty = google::protobuf::Empty;
+
+  explicit Service(Engine& engine) : engine_(engine) {}
+
+  // Makes calls that wait or stream end with UNAVAILABLE.
+  void Stop();
+
+  grpc::Status Submit(Context* context, const pb::SubmitRequest* request, pb::Flow* flow) override;
+  grpc::Status CreateSweep(Context* context, const pb::CreateSweepRequest* request,
+                           pb::Sweep* sweep) override;
+  grpc::Status Get(Context* context, const pb::JobRequest* request, pb::Job* job) override;
+  grpc::Status Watch(Context* context, const pb::JobRequest* request,
+                     grpc::ServerWriter<pb::Job>* writer) override;
+  grpc::Status Cancel(Context* context, const pb::JobRequest* request, pb::Job* job) override;
+  grpc::Status Delete(Context* context, const pb::JobRequest* request, Empty* empty) override;
+  grpc::Status ListFlows(Context* context, const pb::ListFlowsRequest* request,
+                         pb::ListFlowsResponse* response) override;
+  grpc::Status ListSweeps(Context* context, const pb::Page* page,
+                          pb::ListSweepsResponse* response) override;
+  grpc::Status GetStatus(Context* context, const Empty* empty, pb::DaemonStatus* status) override;
+  grpc::Status ReadFlow(Context* context, const pb::ReadFlowRequest* request,
+                        grpc::ServerWriter<pb::DataPart>* writer) override;
+  grpc::Status Import(Context* context, grpc::ServerReader<pb::ImportPart>* reader,
+                      pb::Sweep* sweep) override;
+  grpc::Status Backup(Context* context, const Empty* empty,
+                      grpc::ServerWriter<pb::FileChunk>* writer) override;
+
+ private:
+  KeepGoing WhileWanted(Context* context) const;
+
+  Engine& engine_;
+  std::atomic<bool> stopping_ = false;
+};
+
+}  // namespace frg

@@ -1,0 +1,2 @@
+add_library(frg_store database.cc job_store_reads.cc job_store_writes.cc result_store.cc schema.cc)
+target_link_libraries(frg_store PUBLIC frg_trajectory PRIVATE SQLiteCpp SQLite::SQLite3)

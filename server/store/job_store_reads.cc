@@ -1,0 +1,178 @@
+#include <limits>
+
+#include "server/store/job_store.h"
+#include "server/store/sql.h"
+
+namespace frg {
+namespace {
+
+constexpr const char* kFlowColumns =
+    "SELECT flows.id, state, cached, flows.created, error, flows.request, name, stored, summary";
+constexpr const char* kFlowTables =
+    " FROM flows LEFT JOIN sweeps ON sweeps.id = sweep LEFT JOIN results ON results.id = result ";
+constexpr const char* kSweepColumns =
+    "SELECT id, name, created, refining, request IS NULL FROM sweeps ";
+constexpr int64_t kAfterAll = std::numeric_limits<int64_t>::max();
+
+// The row holds kFlowColumns, and maybe the details.
+pb::Flow ToFlow(SQLite::Statement& row) {
+  pb::Flow flow;
+  absl::Status intact = MergeColumn(row.getColumn(5), flow);
+  flow.set_id(row.getColumn(0).getUInt());
+  flow.set_state(static_cast<pb::State>(row.getColumn(1).getInt()));
+  flow.set_cached(row.getColumn(2).getInt() != 0);
+  flow.mutable_create_time()->set_seconds(row.getColumn(3).getInt64());
+  if (!row.isColumnNull(4)) flow.set_error(row.getColumn(4).getString());
+  if (!row.isColumnNull(6)) flow.set_sweep(row.getColumn(6).getString());
+  flow.set_stored(static_cast<pb::Keep>(row.getColumn(7).getInt()));
+  for (int i = 8; i < row.getColumnCount() && flow.state() == pb::SUCCEEDED; ++i) {
+    intact.Update(MergeColumn(row.getColumn(i), flow));
+  }
+  if (!intact.ok()) {
+    flow.set_state(pb::FAILED);
+    flow.set_error(absl::StrCat(intact.message(), "; submit or import the flow again"));
+  }
+  return flow;
+}
+
+// The rows hold a state, cached and a number of flows.
+pb::Counts ToCounts(SQLite::Statement rows) {
+  pb::Counts counts;
+  while (rows.executeStep()) {
+    const int state = rows.getColumn(0);
+    const uint32_t flows = rows.getColumn(2).getUInt();
+    counts.set_total(counts.total() + flows);
+    if (state == pb::QUEUED) counts.set_pending(counts.pending() + flows);
+    if (state == pb::SUCCEEDED) counts.set_succeeded(counts.succeeded() + flows);
+    if (state == pb::FAILED) counts.set_failed(counts.failed() + flows);
+    if (state == pb::CANCELLED) counts.set_cancelled(counts.cancelled() + flows);
+    if (rows.getColumn(1).getInt() != 0) counts.set_cached(counts.cached() + flows);
+  }
+  return counts;
+}
+
+SweepRecord ToSweep(SQLite::Database& db, SQLite::Statement& row) {
+  SweepRecord record{.id = row.getColumn(0), .refining = row.getColumn(3).getInt() != 0};
+  record.sweep.set_name(row.getColumn(1).getString());
+  record.sweep.mutable_create_time()->set_seconds(row.getColumn(2).getInt64());
+  record.sweep.set_imported(row.getColumn(4).getInt() != 0);
+  *record.sweep.mutable_counts() =
+      ToCounts(Query(db, "SELECT state, cached, flows FROM counts WHERE sweep = ?", record.id));
+  return record;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<FlowRecord>> JobStore::Pending(std::optional<int64_t> sweep) {
+  return database_.Get([&](SQLite::Database& db) {
+    auto row = Query(db,
+                     "SELECT id, sweep, keep, crashes, request FROM flows "
+                     "WHERE state = ?1 AND (?2 IS NULL OR sweep = ?2) ORDER BY id",
+                     pb::QUEUED, sweep);
+    std::vector<FlowRecord> flows;
+    while (row.executeStep()) {
+      FlowRecord& flow = flows.emplace_back();
+      flow.id = row.getColumn(0);
+      flow.sweep = row.getColumn(1);
+      flow.keep = static_cast<pb::Keep>(row.getColumn(2).getInt());
+      if (!row.isColumnNull(3)) flow.crashes = row.getColumn(3).getInt();
+      // A damaged request stays empty, and the queue fails it.
+      MergeColumn(row.getColumn(4), flow.request).IgnoreError();
+    }
+    return flows;
+  });
+}
+
+absl::StatusOr<pb::Flow> JobStore::GetFlow(int64_t id) {
+  return database_.Get([&](SQLite::Database& db) {
+    auto row =
+        Query(db, absl::StrCat(kFlowColumns, ", details", kFlowTables, "WHERE flows.id = ?"), id);
+    if (!row.executeStep()) {
+      throw StatusError(absl::NotFoundError(absl::StrCat("there is no flow ", id)));
+    }
+    return ToFlow(row);
+  });
+}
+
+absl::StatusOr<std::vector<pb::Flow>> JobStore::ListFlows(const FlowFilter& filter) {
+  return database_.Get([&](SQLite::Database& db) {
+    // The unary plus keeps SQLite on the sweep's index.
+    const char* rest = filter.sweep   ? "WHERE sweep = ?1 AND (?2 IS NULL OR +state = ?2) "
+                                        "AND flows.id > ?3 ORDER BY flows.id"
+                       : filter.state ? "WHERE state = ?2 AND flows.id < ?3 ORDER BY flows.id DESC"
+                                      : "WHERE flows.id < ?3 ORDER BY flows.id DESC";
+    auto row =
+        Query(db, absl::StrCat(kFlowColumns, kFlowTables, rest, " LIMIT ?4"), filter.sweep,
+              filter.state, filter.after.value_or(filter.sweep ? 0 : kAfterAll), filter.limit);
+    std::vector<pb::Flow> flows;
+    while (row.executeStep()) flows.push_back(ToFlow(row));
+    return flows;
+  });
+}
+
+absl::StatusOr<std::vector<pb::Flow>> JobStore::FlowsOf(int64_t sweep) {
+  std::vector<pb::Flow> flows;
+  // Page by page, so that other readers get their turn.
+  for (FlowFilter filter{.sweep = sweep, .limit = 1000}; true; filter.after = flows.back().id()) {
+    FRG_ASSIGN_OR_RETURN(auto page, ListFlows(filter));
+    if (page.empty()) return flows;
+    std::move(page.begin(), page.end(), std::back_inserter(flows));
+  }
+}
+
+absl::StatusOr<std::vector<int64_t>> JobStore::FlowIds(int64_t sweep,
+                                                       std::optional<pb::State> state) {
+  return database_.Get([&](SQLite::Database& db) {
+    return Integers(Query(
+        db, "SELECT id FROM flows WHERE sweep = ?1 AND (?2 IS NULL OR +state = ?2)", sweep, state));
+  });
+}
+
+absl::StatusOr<SweepRecord> JobStore::GetSweep(const std::string& name) {
+  return database_.Get([&](SQLite::Database& db) {
+    auto row = Query(db, absl::StrCat(kSweepColumns, "WHERE name = ?"), name);
+    if (!row.executeStep()) {
+      throw StatusError(
+          absl::NotFoundError(absl::StrCat("there is no sweep named '", name.substr(0, 200), "'")));
+    }
+    return ToSweep(db, row);
+  });
+}
+
+absl::StatusOr<pb::CreateSweepRequest> JobStore::GetSweepRequest(int64_t sweep) {
+  return database_.Get([&](SQLite::Database& db) {
+    pb::CreateSweepRequest request;
+    auto row = Query(db, "SELECT request FROM sweeps WHERE id = ? AND request IS NOT NULL", sweep);
+    if (row.executeStep()) OrThrow(MergeColumn(row.getColumn(0), request));
+    return request;
+  });
+}
+
+absl::StatusOr<std::vector<SweepRecord>> JobStore::ListSweeps(std::optional<int64_t> after,
+                                                              int limit) {
+  return database_.Get([&](SQLite::Database& db) {
+    auto row = Query(db, absl::StrCat(kSweepColumns, "WHERE id < ? ORDER BY id DESC LIMIT ?"),
+                     after.value_or(kAfterAll), limit);
+    std::vector<SweepRecord> sweeps;
+    while (row.executeStep()) sweeps.push_back(ToSweep(db, row));
+    return sweeps;
+  });
+}
+
+absl::StatusOr<std::vector<int64_t>> JobStore::SweepsToRefine() {
+  return database_.Get([&](SQLite::Database& db) {
+    return Integers(
+        Query(db,
+              "SELECT id FROM sweeps WHERE refining AND NOT EXISTS (SELECT 1 FROM counts "
+              "WHERE sweep = id AND state = ? AND flows > 0)",
+              pb::QUEUED));
+  });
+}
+
+absl::StatusOr<pb::Counts> JobStore::CountFlows() {
+  return database_.Get([&](SQLite::Database& db) {
+    return ToCounts(Query(db, "SELECT state, cached, flows FROM counts"));
+  });
+}
+
+}  // namespace frg

@@ -1,0 +1,69 @@
+// Results and their frames, with the size limit on those that can be recomputed.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "absl/types/span.h"
+#include "common/messages.h"
+#include "frg/stored/result.pb.h"
+#include "server/store/database.h"
+
+namespace frg {
+
+struct StoredFrames {
+  int64_t result;
+  pb::Keep stored;
+  stored::Layout layout;  // empty at SUMMARY
+  absl::Status damage;    // not OK if the layout cannot be read
+};
+
+struct StoreSizes {
+  int64_t cache_bytes, cache_limit_bytes, database_bytes;
+};
+
+// Thread-safe.
+class ResultStore {
+ public:
+  // Removes what an interrupted import left, and applies the limit.
+  static absl::StatusOr<std::unique_ptr<ResultStore>> Open(Database& database, int64_t cache_limit);
+
+  // In one commit: stores the result, lets the pending `flows` succeed with it, and evicts the
+  // least recently used frames. An earlier summary under the same key stays as it is, unless
+  // damaged.
+  absl::Status Publish(const std::string& key, const stored::Result& result,
+                       absl::Span<const int64_t> flows);
+
+  // While the handle lives, the frames of that flow's result are not evicted.
+  std::shared_ptr<void> Pin(int64_t flow);
+
+  // What is stored for a flow that has succeeded. This counts as a use.
+  absl::StatusOr<StoredFrames> Find(int64_t flow);
+  // DataLoss if the frame is not there, or the result is no longer stored as `frames` says.
+  absl::StatusOr<std::string> ReadFrame(const StoredFrames& frames, int frame);
+  // Forgets a computed result's frames.
+  absl::Status DropFrames(int64_t result);
+
+  // Imports build their results frame by frame. Nothing refers to them until JobStore::AddImport.
+  absl::StatusOr<int64_t> Stage(const pb::Flow& summary, const stored::Layout& layout);
+  absl::Status StageFrame(int64_t result, int frame, const std::string& data);
+  absl::Status DiscardStaged(absl::Span<const int64_t> results);
+
+  absl::StatusOr<StoreSizes> Sizes();
+
+ private:
+  ResultStore(Database& database, int64_t cache_limit)
+      : database_(database), cache_limit_(cache_limit) {}
+
+  void Evict(SQLite::Database& db);
+
+  Database& database_;
+  int64_t cache_limit_;
+  std::mutex pins_mutex_;
+  std::multiset<int64_t> pins_;
+};
+
+}  // namespace frg

@@ -1,0 +1,122 @@
+#include "server/store/schema.h"
+
+#include <array>
+
+#include "server/store/sql.h"
+
+namespace frg {
+namespace {
+
+constexpr int kApplicationId = 0x66726764;  // "frgd"
+
+// Entry i takes a file from format version i to i + 1. A released entry never changes.
+// States and levels of keeping are the numbers of flow.proto. Blobs are packed messages.
+constexpr std::array kMigrations = {R"sql(
+  -- One per computation or imported flow.
+  CREATE TABLE results (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key TEXT UNIQUE,            -- null if imported
+    computed INTEGER NOT NULL,  -- the most that was ever kept
+    stored INTEGER NOT NULL,
+    summary BLOB NOT NULL,
+    details BLOB NOT NULL,
+    layout BLOB
+  );
+  CREATE TABLE chunks (
+    result INTEGER NOT NULL REFERENCES results ON DELETE CASCADE,
+    frame INTEGER NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (result, frame)
+  );
+
+  -- The results whose chunks may be evicted. Using one gives it a new, highest turn.
+  CREATE TABLE cache (
+    turn INTEGER PRIMARY KEY,
+    result INTEGER NOT NULL UNIQUE REFERENCES results ON DELETE CASCADE,
+    bytes INTEGER NOT NULL
+  );
+  CREATE TABLE cache_size (bytes INTEGER NOT NULL);
+  INSERT INTO cache_size VALUES (0);
+  CREATE TRIGGER cache_grows AFTER INSERT ON cache BEGIN
+    UPDATE cache_size SET bytes = bytes + new.bytes;
+  END;
+  CREATE TRIGGER cache_shrinks AFTER DELETE ON cache BEGIN
+    UPDATE cache_size SET bytes = bytes - old.bytes;
+  END;
+
+  CREATE TABLE sweeps (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    created INTEGER NOT NULL,  -- seconds since 1970
+    refining INTEGER NOT NULL,
+    request BLOB               -- null if imported
+  );
+  CREATE INDEX sweeps_refining ON sweeps (id) WHERE refining;
+
+  -- One per request. A running flow is still QUEUED here.
+  CREATE TABLE flows (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    sweep INTEGER NOT NULL,  -- 0 for none
+    state INTEGER NOT NULL,
+    cached INTEGER NOT NULL,
+    keep INTEGER NOT NULL,
+    created INTEGER NOT NULL,
+    result INTEGER REFERENCES results,
+    crashes INTEGER,         -- while running alone; null if it never ran during a crash
+    error TEXT,
+    request_id TEXT,
+    request BLOB NOT NULL
+  );
+  CREATE INDEX flows_by_sweep ON flows (sweep);
+  CREATE INDEX flows_by_state ON flows (state);
+  CREATE INDEX flows_by_result ON flows (result);
+  CREATE UNIQUE INDEX flows_by_request ON flows (request_id) WHERE request_id IS NOT NULL;
+
+  -- So that counting never reads the flows.
+  CREATE TABLE counts (
+    sweep INTEGER, state INTEGER, cached INTEGER, flows INTEGER,
+    PRIMARY KEY (sweep, state, cached)
+  ) WITHOUT ROWID;
+  CREATE TRIGGER flow_added AFTER INSERT ON flows BEGIN
+    INSERT INTO counts VALUES (new.sweep, new.state, new.cached, 1)
+      ON CONFLICT DO UPDATE SET flows = flows + 1;
+  END;
+  CREATE TRIGGER flow_changed AFTER UPDATE OF state, cached ON flows BEGIN
+    INSERT INTO counts
+      VALUES (old.sweep, old.state, old.cached, -1), (new.sweep, new.state, new.cached, 1)
+      ON CONFLICT DO UPDATE SET flows = flows + excluded.flows;
+  END;
+  CREATE TRIGGER flow_removed AFTER DELETE ON flows BEGIN
+    UPDATE counts SET flows = flows - 1
+      WHERE (sweep, state, cached) = (old.sweep, old.state, old.cached);
+    DELETE FROM results
+      WHERE id = old.result AND NOT EXISTS (SELECT 1 FROM flows WHERE result = old.result);
+  END;
+)sql"};
+
+}  // namespace
+
+void CheckSchema(SQLite::Database& db) {
+  const int64_t version = Scalar(db, "PRAGMA user_version");
+  if (Scalar(db, "PRAGMA application_id") != kApplicationId &&
+      Scalar(db, "SELECT count(*) FROM sqlite_schema") > 0) {
+    throw StatusError(absl::FailedPreconditionError("this is not a database of frgd"));
+  }
+  if (version > std::ssize(kMigrations)) {
+    throw StatusError(
+        absl::FailedPreconditionError(absl::StrCat("the database has format version ", version,
+                                                   ", from a newer release; this "
+                                                   "frgd reads up to version ",
+                                                   kMigrations.size(), ", so upgrade it")));
+  }
+}
+
+void UpgradeSchema(SQLite::Database& db) {
+  for (auto version = Scalar(db, "PRAGMA user_version"); version < std::ssize(kMigrations);) {
+    db.exec(kMigrations.at(version));
+    db.exec(absl::StrCat("PRAGMA application_id = ", kApplicationId,
+                         "; PRAGMA user_version = ", ++version));
+  }
+}
+
+}  // namespace frg

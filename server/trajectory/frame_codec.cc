@@ -1,0 +1,111 @@
+#include "server/trajectory/frame_codec.h"
+
+#include <zstd.h>
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "common/status.h"
+
+namespace frg {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+absl::Status Damaged(const char* why) {
+  return absl::DataLossError(absl::StrCat("stored data is damaged (", why, ")"));
+}
+
+template <int kPlanes>
+void Gather(const uint8_t* __restrict bytes, size_t count, float quantum, float* __restrict out) {
+  const auto word = [&](size_t i) {
+    uint32_t bits = 0;
+    for (int plane = 0; plane < kPlanes; ++plane) {
+      bits |= uint32_t{bytes[plane * count + i]} << (8 * plane);
+    }
+    return bits;
+  };
+  if (quantum == 0) {
+    for (size_t i = 0; i < count; ++i) out[i] = std::bit_cast<float>(word(i));
+    return;
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const uint32_t zigzag = word(i);
+    out[i] = quantum * static_cast<float>(static_cast<int32_t>((zigzag >> 1) ^ -(zigzag & 1)));
+  }
+}
+
+}  // namespace
+
+std::string Pack(std::string_view bytes) {
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                                  ZSTD_freeCCtx);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  std::string packed(ZSTD_compressBound(bytes.size()), '\0');
+  const size_t size =
+      ZSTD_compress2(context.get(), packed.data(), packed.size(), bytes.data(), bytes.size());
+  if (ZSTD_isError(size) != 0) throw std::bad_alloc();  // the one error that it can have here
+  return packed.substr(0, size);
+}
+
+absl::StatusOr<std::string> Unpack(std::string_view packed) {
+  constexpr size_t kLargest = size_t{1} << 28;
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
+  const auto size = ZSTD_getFrameContentSize(packed.data(), packed.size());
+  if (size > kLargest) return Damaged("bad header");
+  std::string bytes(size, '\0');
+  const size_t written =
+      ZSTD_decompressDCtx(context.get(), bytes.data(), size, packed.data(), packed.size());
+  if (written != size) return Damaged(ZSTD_getErrorName(written));
+  return bytes;
+}
+
+std::string EncodeFrame(absl::Span<const float> values, float quantum) {
+  const size_t count = values.size();
+  std::vector<uint32_t> words(count);
+  uint32_t used = 0;
+  if (quantum == 0) {
+    std::memcpy(words.data(), values.data(), count * sizeof(float));
+    used = ~0U;
+  } else {
+    // Adding 1.5 * 2^23 leaves the nearest integer in a float's lowest bits.
+    constexpr float kShifter = 12582912.0F;
+    const float inverse = 1 / quantum;
+    for (size_t i = 0; i < count; ++i) {
+      const int32_t multiple =
+          std::bit_cast<int32_t>(values[i] * inverse + kShifter) - std::bit_cast<int32_t>(kShifter);
+      words[i] = (static_cast<uint32_t>(multiple) << 1) ^ static_cast<uint32_t>(multiple >> 31);
+      used |= words[i];
+    }
+  }
+  const int planes = (static_cast<int>(std::bit_width(used | 1)) + 7) / 8;
+  std::string bytes(sizeof quantum + planes * count, '\0');
+  std::memcpy(bytes.data(), &quantum, sizeof quantum);
+  const uint32_t* __restrict in = words.data();
+  for (int plane = 0; plane < planes; ++plane) {
+    char* __restrict out = &bytes[sizeof quantum + plane * count];
+    for (size_t i = 0; i < count; ++i) out[i] = static_cast<char>(in[i] >> (8 * plane));
+  }
+  return Pack(bytes);
+}
+
+absl::Status DecodeFrame(std::string_view packed, absl::Span<float> values) {
+  FRG_ASSIGN_OR_RETURN(const std::string bytes, Unpack(packed));
+  int planes = 1;
+  for (auto* gather : {Gather<1>, Gather<2>, Gather<3>, Gather<4>}) {
+    float quantum = 0;
+    if (bytes.size() != sizeof quantum + planes++ * values.size()) continue;
+    std::memcpy(&quantum, bytes.data(), sizeof quantum);
+    gather(reinterpret_cast<const uint8_t*>(&bytes[sizeof quantum]), values.size(), quantum,
+           values.data());
+    return absl::OkStatus();
+  }
+  return Damaged("wrong size");
+}
+
+}  // namespace frg

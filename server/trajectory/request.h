@@ -1,0 +1,15 @@
+// From the parameters that users give to the ones that the solver takes, and back.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "common/messages.h"
+#include "server/physics/parameters.h"
+
+namespace frg {
+
+// Fills in defaults, finds mu, makes the values canonical and checks them.
+absl::StatusOr<FlowParameters> Resolve(const pb::Parameters& requested);
+
+pb::Parameters ToMessage(const FlowParameters& parameters);
+
+}  // namespace frg

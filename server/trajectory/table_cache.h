@@ -1,0 +1,32 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "server/physics/parameters.h"
+
+namespace frg {
+
+struct BandTables;
+
+// Shares band tables between flows, and keeps recently used ones up to a size. Thread-safe.
+class TableCache {
+ public:
+  explicit TableCache(size_t max_idle_bytes) : max_idle_bytes_(max_idle_bytes) {}
+
+  std::shared_ptr<const BandTables> Get(const FlowParameters& parameters);
+
+  // Drops the tables that nobody uses and that exceed the size. Tables grow while in use.
+  void Trim();
+
+ private:
+  struct Entry;
+
+  size_t max_idle_bytes_;
+  std::mutex mutex_;
+  std::list<std::shared_ptr<Entry>> entries_;  // most recent first
+};
+
+}  // namespace frg

@@ -1,0 +1,35 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+add_compile_definitions(
+  FRG_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FRG_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+
+function(add_tests name)
+  cmake_parse_arguments(arg "" LABEL "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock_main)
+  target_compile_options(${name} PRIVATE -O0 -Wno-sign-compare)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES TIMEOUT 300 LABELS ${arg_LABEL})
+endfunction()
+
+add_tests(queue_tests LABEL queue
+  SOURCES jobs/queue_test.cc jobs/store_test.cc
+  LIBRARIES frg_jobs SQLiteCpp)
+if(FRG_SANITIZE)
+  return()
+endif()
+
+add_tests(solver_tests LABEL solver
+  SOURCES physics/equation_test.cc physics/flow_test.cc physics/reference_test.cc
+          trajectory/trajectory_test.cc
+  LIBRARIES frg_trajectory)
+target_compile_options(solver_tests PRIVATE -O1)  # they hold plain loops over the zone
+
+add_library(frg_programs support/programs.cc)
+target_link_libraries(frg_programs PUBLIC frg_client)
+add_dependencies(frg_programs frgd frgctl)
+
+add_tests(end_to_end_tests LABEL end_to_end
+  SOURCES client/input_test.cc end_to_end/access_test.cc end_to_end/data_test.cc
+          end_to_end/durability_test.cc end_to_end/flow_test.cc
+  LIBRARIES frg_programs HDF5::HDF5)

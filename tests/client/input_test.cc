@@ -1,0 +1,55 @@
+#include "absl/strings/str_join.h"
+#include "client/points_file.h"
+#include "client/table.h"
+#include "tests/support/helpers.h"
+
+namespace frg {
+namespace {
+
+std::string PointsOrError(const std::string& text) {
+  const auto file = ParsePoints(text);
+  if (!file.ok()) return MessageOf(file.status());
+  return absl::StrJoin(file->points, " ",
+                       [](std::string* out, const auto& p) { *out += ToJson(p); });
+}
+
+TEST(PointsFile, ReadsWhatSpreadsheetsSave) {
+  for (const char* text :
+       {"tprime,u\n-0.3,3\n-0.25,2.5\n", "\xEF\xBB\xBFtprime,u\r\n-0.3,3\r\n-0.25,2.5",
+        "tprime;u\r-0,3;3\r-0,25;2,5\r", "TPRIME\tU\n-0,3\t3\n-0.25\t2.5\n",
+        " t' , U/t ,,\n\n -0.3 , 3 ,,\n,,,\n-0.25,\u00a02.5\n\n\x1a",
+        "Scan of U, May;;\n\nsep=;\nU;T_Prime\n3;\u22120,3\n2,5;\u22122,5E-01\n",
+        "\"tprime\",\"u\"\n\"-0,3\",\"3\"\n\"-0.25\",\"+2.5\"\n",
+        "# tprime u\n-3.0e-01   3\n# a remark\n-0.25 2.5\n"}) {
+    EXPECT_EQ(PointsOrError(text), R"({"tprime":-0.3,"u":3} {"tprime":-0.25,"u":2.5})") << text;
+  }
+  EXPECT_EQ(PointsOrError("tprime\n-0,3\n"), R"({"tprime":-0.3})");
+  EXPECT_EQ(PointsOrError("mu,filling,Regulator\n,1,Sharp\n"),
+            R"({"filling":1,"regulator":"sharp"})");
+}
+
+TEST(PointsFile, NamesTheLineAndTheCause) {
+  for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
+           {"", "no line names the columns"},
+           {"-0.3,3\n", "no line names the columns"},
+           {"tprime,u\n", "no point below line 1"},
+           {"title\ntprime,uu\n-0.3,3\n", "line 2: there is no parameter 'uu'"},
+           {"tprime,u,U\n0,1,2\n", "line 1: there are two columns for u"},
+           {"tprime,u\n\n-0.3,\n", "line 3: u is empty"},
+           {"tprime,u\n#N/A,3\n", "line 2: tprime is '#N/A'"},
+           {"tprime,u\n-0,3,3\n", "line 2: '3' is in column 3"},
+           {"tprime,nk\n0,48.5\n", "line 2: nk is 48.5"},
+           {"mu,dmu\n1,2\n", "line 2: exactly one of"},
+           {std::string("t\0p\0", 4), "UTF-16"}}) {
+    EXPECT_THAT(PointsOrError(text), HasSubstr(message));
+  }
+}
+
+TEST(Table, TextStaysTextInCsv) {
+  std::ostringstream out;
+  Table::PrintCsvRow({"=1+1", "a,\"b\"", -0.1, "plain"}, out);
+  EXPECT_EQ(out.str(), "'=1+1,\"a,\"\"b\"\"\",-0.1,plain\n");
+}
+
+}  // namespace
+}  // namespace frg

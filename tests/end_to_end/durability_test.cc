@@ -1,0 +1,161 @@
+#include <sys/resource.h>
+
+#include <list>
+#include <random>
+
+#include "tests/end_to_end/fixture.h"
+
+namespace frg {
+namespace {
+
+using Durability = EndToEnd;
+
+TEST_F(Durability, FiftyKillsChangeNoResult) {
+  const std::string sweep = "sweep --name s --tprime -0.45:0:60 --u 2.5:3.5:10 --nk 16";
+  Lab unbroken;
+  unbroken.Start();
+  const auto truth = unbroken.Json<pb::Sweep>(sweep);
+  EXPECT_EQ(unbroken.Run("export s --snapshots 3 -o " + files / "truth.npy").status, 0);
+
+  Start();
+  Succeed(sweep + " --detach");
+  std::mt19937 random(50);
+  int kills_at_work = 0;
+  for (int kill = 0; kill < 50; ++kill) {
+    // A random way into the flows that follow the next one to finish.
+    Daemon daemon = Connect();
+    const auto pending = [&] { return daemon.Get("s").sweep().counts().pending(); };
+    const uint32_t before = pending();
+    ASSERT_TRUE(Eventually([&] { return before == 0 || pending() < before; }));
+    std::this_thread::sleep_for(std::chrono::microseconds(random() % 3000));
+    kills_at_work += static_cast<int>(before > 0);
+    Stop(SIGKILL);
+    Start({"--threads", "1"});
+  }
+  EXPECT_GE(kills_at_work, 40);
+  const pb::Sweep result = Sweep("watch s");
+  ASSERT_EQ(result.flows_size(), 600);
+  for (int i = 0; i < result.flows_size(); ++i) {
+    EXPECT_EQ(result.flows(i).final_scale(), truth.flows(i).final_scale());
+    EXPECT_EQ(result.flows(i).growth().at("sc_d"), truth.flows(i).growth().at("sc_d"));
+  }
+  const uint32_t computed = Status().computed();
+  Succeed("export s --snapshots 3 -o result.npy");
+  EXPECT_TRUE(Contents(files / "result.npy") == Contents(files / "truth.npy"));
+  EXPECT_EQ(Status().computed(), computed);  // nothing needed repair
+}
+
+TEST_F(Durability, WatchOutlivesRestartsAndSeesTheCancel) {
+  Start();
+  SubmitEndless();
+  std::atomic<int> absences = 0;
+  std::atomic<bool> progress = false;
+  pb::Job last;
+  std::jthread watcher([&] {
+    last = Connect().Watch("1", [&](const pb::Job* job) {
+      absences += static_cast<int>(job == nullptr);
+      progress = job != nullptr && job->flow().progress().scale() < 8 && job->flow().has_progress();
+    });
+  });
+  Process frgctl = Launch("frgctl", {"watch", "1"});
+  for (int signal : {SIGTERM, SIGKILL, SIGKILL, SIGKILL}) {
+    EXPECT_TRUE(Eventually([&] { return progress.load(); }));
+    const int before = absences;
+    EXPECT_EQ(Stop(signal).status, signal == SIGTERM ? 0 : 128 + SIGKILL);
+    EXPECT_TRUE(Eventually([&] { return absences > before; }));
+    Start();
+  }
+  EXPECT_EQ(Flow("cancel 1").state(), pb::CANCELLED);
+  watcher.join();
+  EXPECT_EQ(last.flow().state(), pb::CANCELLED);
+  ExpectError(frgctl.Wait(), 1, "flow 1 was cancelled");
+  EXPECT_TRUE(Eventually([&] { return Status().running() == 0; }));
+}
+
+TEST_F(Durability, ThreeCrashesFailTheJob) {
+  Start();
+  SubmitEndless();
+  for (int signal : {SIGSEGV, SIGABRT, SIGBUS}) {
+    ASSERT_TRUE(Eventually([&] { return Connect().Get("1").flow().progress().max_vertex() > 0; }));
+    Stop(signal);
+    Start();
+  }
+  ExpectError(Run("watch 1"), 1, "crashed the daemon three times");
+}
+
+TEST_F(Durability, CtrlCStopsOnlyTheWaiting) {
+  Start();
+  Process frgctl = Launch("frgctl", Words("submit --tprime -0.33 --nk 128 --accuracy 1e-4"));
+  ASSERT_TRUE(Eventually([&] { return Status().running() == 1; }));
+  ASSERT_TRUE(Eventually([&] { return Connect().Get("1").flow().progress().max_vertex() > 0; }));
+  frgctl.Signal(SIGINT);
+  ExpectError(frgctl.Wait(), 130, "`frgctl watch 1` returns to it, `frgctl cancel 1`");
+  EXPECT_EQ(Flow("show 1").state(), pb::RUNNING);
+}
+
+TEST_F(Durability, ThirtyTwoClientsAtOnce) {
+  Start();
+  std::list<Process> clients;
+  for (int i = 0; i < 32; ++i) {
+    clients.emplace_back(
+        Words(absl::StrCat(FRG_BIN_DIR "/frgctl submit --json --tprime ", -0.05 * (i % 8))),
+        Arguments{"FRG_HOME=" + home()});
+  }
+  std::set<double> scales;
+  std::set<uint32_t> ids;
+  for (Process& client : clients) {
+    pb::Flow flow;
+    ParseJson(client.Wait(), flow);
+    scales.insert(flow.final_scale());
+    ids.insert(flow.id());
+  }
+  EXPECT_EQ(ids.size(), 32);
+  EXPECT_EQ(scales.size(), 8);
+  EXPECT_EQ(Status().computed(), 8);
+}
+
+// A limit on the size of files makes writes fail as they do on a full disk or over quota.
+TEST_F(Durability, AFullDiskFailsJobsAndHarmsNothing) {
+  Start({"--threads", "1"});
+  const auto limit_files = [&](rlim_t bytes) {
+    const rlimit limit{bytes, RLIM_INFINITY};
+    ASSERT_EQ(prlimit(frgd().pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
+  };
+  Succeed("submit --tprime 0 --nk 16");
+  const Npy before = Array("export 1");
+  limit_files(std::filesystem::file_size(home() + "/frg.db-wal") + 400'000);
+  const std::string sweep = "sweep --name s --tprime -0.2 --u 3:4:20";
+  ExpectError(Run(sweep), 1, "20 failed");
+  EXPECT_THAT(Sweep("show s").flows(19).error(), HasSubstr("is full"));
+  ExpectError(Run("submit --tprime -0.1"), 1, "is full");
+  EXPECT_EQ(Array("export 1").values, before.values);
+  limit_files(RLIM_INFINITY);
+  EXPECT_EQ(Sweep(sweep).counts().succeeded(), 20);
+}
+
+TEST_F(Durability, ASecondDaemonRefusesToStart) {
+  Start();
+  const std::string connection = Contents(ConnectionFile(home()));
+  ExpectError(Launch("frgd", {"--port", "0"}).Wait(), 2, "another frgd is using FRG_HOME");
+  const std::string port = std::to_string(ReadConnection(ConnectionFile(home()))->port());
+  ExpectError(Lab().Launch("frgd", {"--port", port}).Wait(), 2, "--port " + port + " is in use");
+  EXPECT_EQ(Contents(ConnectionFile(home())), connection);
+}
+
+TEST_F(Durability, ABackupTakenUnderLoadRestores) {
+  Start();
+  Succeed("submit --tprime -0.1");
+  const Npy vertex = Array("export 1 --scale 1");
+  Succeed("sweep --name s --tprime -0.1 --u 3:4:100 --nk 24 --detach");
+  Lab restored;
+  std::filesystem::create_directory(restored.home());
+  Succeed("backup -o " + restored.home() + "/frg.db");
+  restored.Start();
+  EXPECT_EQ(restored.Json<pb::Sweep>("watch s").counts().succeeded(), 100);
+  EXPECT_EQ(restored.Json<pb::Flow>("show 1").stored(), pb::TRAJECTORY);
+  EXPECT_EQ(restored.Run("export 1 --scale 1 -o " + files / "copy.npy").status, 0);
+  EXPECT_TRUE(Contents(files / "copy.npy") == Contents(files / "array.npy"));
+}
+
+}  // namespace
+}  // namespace frg
