@@ -49,7 +49,8 @@ void PrintJob(Context& context, pb::Job job, const JobOptions& options, bool wit
     return;
   }
   pb::Sweep& sweep = *job.mutable_sweep();
-  const std::vector<pb::Flow> flows = context.daemon().FlowsOf(sweep.name());
+  std::vector<pb::Flow> flows;
+  if (context.json() || !options.detach) flows = context.daemon().FlowsOf(sweep.name());
   if (context.json()) sweep.mutable_flows()->Add(flows.begin(), flows.end());
   context.Output(sweep, [&] {
     if (!options.detach) PrintFlows(flows, options.csv);

@@ -125,7 +125,7 @@ absl::StatusOr<PointsFile> ParsePoints(const std::string& text) {
     const Cells cells = SplitCells(lines[line], header.separator);
     const std::string content =
         Plain(absl::StrReplaceAll(absl::StrJoin(cells, ""), {{"\x1a", ""}}));
-    if (content.empty() || content == "#" || content.starts_with("# ")) continue;
+    if (content.empty() || cells[0] == "#" || cells[0].starts_with("# ")) continue;
     const absl::StatusOr<pb::Parameters> point = ParseRow(header, cells);
     if (!point.ok()) return Within(absl::StrCat("line ", line + 1), point.status());
     if (file.points.size() == kMaxSweepFlows) {

@@ -33,3 +33,7 @@ add_tests(end_to_end_tests LABEL end_to_end
   SOURCES client/input_test.cc end_to_end/access_test.cc end_to_end/data_test.cc
           end_to_end/durability_test.cc end_to_end/flow_test.cc
   LIBRARIES frg_programs HDF5::HDF5)
+
+find_package(benchmark REQUIRED)
+add_executable(benchmarks benchmarks/service_bench.cc benchmarks/solver_bench.cc)
+target_link_libraries(benchmarks PRIVATE frg_programs frg_physics benchmark::benchmark_main)

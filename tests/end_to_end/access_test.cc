@@ -1,8 +1,6 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 
-#include <future>
-
 #include "tests/end_to_end/fixture.h"
 
 namespace frg {
@@ -25,14 +23,17 @@ class Access : public EndToEnd {
     const grpc::Slice bytes(request);
     const grpc::ByteBuffer in(&bytes, 1);
     grpc::ByteBuffer out;
-    std::promise<grpc::StatusCode> done;
-    grpc::GenericStub(channel).UnaryCall(
-        &context, method, {}, &in, &out,
-        [&](const grpc::Status& status) { done.set_value(status.error_code()); });
-    const grpc::StatusCode code = done.get_future().get();
+    grpc::CompletionQueue queue;
+    grpc::Status status;
+    const auto call = grpc::GenericStub(channel).PrepareUnaryCall(&context, method, in, &queue);
+    call->StartCall();
+    call->Finish(&out, &status, nullptr);
+    void* tag = nullptr;
+    bool finished = false;
+    queue.Next(&tag, &finished);
     grpc::Slice answer;
     (void)out.DumpToSingleSlice(&answer);
-    return {code, {answer.begin(), answer.end()}};
+    return {status.error_code(), {answer.begin(), answer.end()}};
   }
 };
 

@@ -74,7 +74,7 @@ TEST_F(Data, CsvAndHdf5DescribeASweep) {
   ASSERT_EQ(rows.size(), 10);
   EXPECT_EQ(Number(rows[5], "scale"), 8);
   EXPECT_EQ(Number(rows[5], "susceptibility_af"), 0);
-  EXPECT_NEAR(Number(rows[5], "eigenvalue_pairing_A1"), 3, 1e-3);
+  EXPECT_NEAR(Number(rows[5], "eigenvalue_spin_0_A1"), -3, 1e-3);
   EXPECT_EQ(Number(rows[9], "tprime"), -0.25);
   EXPECT_EQ(Number(rows[9], "susceptibility_sc_d"), flow.susceptibility().at("sc_d"));
   EXPECT_EQ(Number(rows[9], "eigenvalue_pairing_B1"), eigenvalue);

@@ -57,7 +57,9 @@ TEST_F(Durability, WatchOutlivesRestartsAndSeesTheCancel) {
       progress = job != nullptr && job->flow().progress().scale() < 8 && job->flow().has_progress();
     });
   });
-  Process frgctl = Launch("frgctl", {"watch", "1"});
+  Process frgctl = Launch("frgctl", Words(kEndless));
+  ASSERT_TRUE(Eventually([&] { return Status().flows().total() == 2; }));
+  Succeed("show 2");
   for (int signal : {SIGTERM, SIGKILL, SIGKILL, SIGKILL}) {
     EXPECT_TRUE(Eventually([&] { return progress.load(); }));
     const int before = absences;
@@ -66,9 +68,10 @@ TEST_F(Durability, WatchOutlivesRestartsAndSeesTheCancel) {
     Start();
   }
   EXPECT_EQ(Flow("cancel 1").state(), pb::CANCELLED);
+  Succeed("cancel 2");
   watcher.join();
   EXPECT_EQ(last.flow().state(), pb::CANCELLED);
-  ExpectError(frgctl.Wait(), 1, "flow 1 was cancelled");
+  ExpectError(frgctl.Wait(), 1, "flow 2 was cancelled");
   EXPECT_TRUE(Eventually([&] { return Status().running() == 0; }));
 }
 
@@ -85,7 +88,7 @@ TEST_F(Durability, ThreeCrashesFailTheJob) {
 
 TEST_F(Durability, CtrlCStopsOnlyTheWaiting) {
   Start();
-  Process frgctl = Launch("frgctl", Words("submit --tprime -0.33 --nk 128 --accuracy 1e-4"));
+  Process frgctl = Launch("frgctl", Words(kEndless));
   ASSERT_TRUE(Eventually([&] { return Status().running() == 1; }));
   ASSERT_TRUE(Eventually([&] { return Connect().Get("1").flow().progress().max_vertex() > 0; }));
   frgctl.Signal(SIGINT);

@@ -44,8 +44,10 @@ class EndToEnd : public testing::Test, public Lab {
   }
 
   // A flow that runs for much longer than any test.
+  static constexpr const char* kEndless = "submit --tprime -0.33 --nk 128 --accuracy 1e-4 --u 1";
+
   pb::Flow SubmitEndless() const {
-    pb::Flow flow = Flow("submit --tprime -0.33 --nk 128 --accuracy 1e-4 --u 1 --detach");
+    pb::Flow flow = Flow(std::string(kEndless) + " --detach");
     const std::string id = std::to_string(flow.id());
     EXPECT_TRUE(Eventually([&] { return Connect().Get(id).flow().progress().max_vertex() > 0; }));
     return flow;

@@ -26,7 +26,11 @@ struct PlainEquation {
 
   int Minus(int a) const { return (a + n / 2) % n; }
   double V(int a, int b, int c) const { return vertex[(a * n + b) * n + c]; }
-  int F(int a, int b, int c) const { return k.Of(k[a] + k[b] - k[c]); }
+  // Some sums land on a border. The definition decides those with k_a turned into the wedge.
+  int F(int a, int b, int c) const {
+    const int g = symmetry.Slot(a) % kGroupOrder;
+    return MovePatch(g, k.Of(Move(Inverse(g), k[a] + k[b] - k[c])), n);
+  }
   double Lpp(int a, int b, int patch) const {
     const Transfer q = sums[Minus(a) * n + Minus(b)];
     return loops.ParticleParticle(q)[MoveSlot(q.g, symmetry.Slot(patch))];
