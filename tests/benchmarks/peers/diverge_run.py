@@ -1,0 +1,189 @@
+"""One divERGe flow of the Hubbard model at van Hove filling, in a process of its own."""
+
+import ctypes
+import itertools
+import math
+import multiprocessing
+import os
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any
+
+import diverge
+import numpy as np
+from numpy.typing import NDArray
+
+# isort: split
+from diverge_orders import Susceptibilities
+
+CORES = len(os.sched_getaffinity(0))
+U = 3.0
+VSTOP = 18.0
+SCALE_MIN = 1e-5
+FORM_FACTOR_RANGE = 2.01  # Truncated unity; divERGe's default.
+
+
+Points = tuple[tuple[float, float], ...]
+Steps = Iterator[tuple[float, float]]  # The scale and max |V| after each step.
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults match frgd's flow as far as divERGe allows."""
+
+    tprime: float
+    mesh: int  # Points per axis.
+    step: float = 0.1  # |dLambda| / Lambda, which shrinks as max |V| grows.
+    patches: int = 48  # 0 selects the truncated-unity back end.
+    points: Points = ()  # Patch momenta; empty lets divERGe choose.
+    start: float = 8.0
+    thin: bool = False  # divERGe's default: thin the mesh away from the Fermi surface.
+    adams: bool = False  # Our third-order steps in place of divERGe's Euler steps.
+    refinement: int = 1  # Truncated unity: loop points per mesh point and axis.
+    max_steps: int | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    scale: float | None  # Where max |V| reaches VSTOP; None if the flow ended before.
+    leading: str
+    steps: int
+    seconds: float  # From building the model to the last step; no start-up or output.
+    step_seconds: float
+
+
+def make_model(settings: Settings) -> Any:
+    model = diverge.model_init()
+    fields = model.contents
+    fields.nk[:2] = [settings.mesh] * 2
+    fields.nkf[:2] = [settings.refinement] * 2
+    fields.n_orb = fields.n_spin = fields.SU2 = 1
+    for axis in range(3):
+        fields.lattice[axis][axis] = 1.0
+
+    # By squared distance. The model owns and frees the arrays from alloc_array.
+    amplitude = {0: -4 * settings.tprime, 1: -1.0, 2: -settings.tprime}
+    hops = diverge.alloc_array((9,), "rs_hopping_t")
+    for i, (x, y) in enumerate(itertools.product((-1, 0, 1), repeat=2)):
+        hops[i] = ((x, y, 0), 0, 0, 0, 0, (amplitude[x * x + y * y], 0.0))
+    fields.hop, fields.n_hop = hops.ctypes.data, hops.size
+
+    repulsion = diverge.alloc_array((1,), "rs_vertex_t")
+    repulsion[0] = ("D", (0, 0, 0), 0, 0, 0, 0, 0, 0, (U, 0.0))
+    fields.vert, fields.n_vert = repulsion.ctypes.data, 1
+
+    # C4v is the signed permutations of x and y.
+    phases = diverge.alloc_array((8,), "complex128_t")
+    phases[:] = 1.0
+    fields.orb_symmetries, fields.n_sym = phases.ctypes.data, phases.size
+    for i, (swap, x, y) in enumerate(itertools.product((0, 1), (1, -1), (1, -1))):
+        matrix = fields.rs_symmetries[i]
+        matrix[0][swap], matrix[1][1 - swap], matrix[2][2] = x, y, 1
+
+    if diverge.model_validate(model):
+        raise ValueError(f"divERGe rejects {settings}")
+    diverge.model_internals_common(model)
+    return model
+
+
+def add_patches(model: Any, settings: Settings) -> NDArray[np.int64]:
+    """Returns the mesh coordinates of the patch momenta."""
+    mesh, per_wedge = settings.mesh, settings.patches // 8
+    if not settings.thin:  # divERGe thins only a patching that it makes itself.
+        if settings.points:
+            x, y = np.rint(np.array(settings.points).T * mesh / math.tau).astype(np.int64) % mesh
+            indices = x * mesh + y
+        else:
+            indices = diverge.patching_find_fs_pts_PY(model, None, 1, per_wedge, 100)
+        patching = diverge.patching_from_indices(model, indices.ctypes.data, indices.size)
+        model.contents.patching = patching
+    diverge.model_internals_patch(model, per_wedge)
+    chosen = model.contents.patching.contents
+    return np.column_stack(np.divmod(chosen.patches[: chosen.n_patches], mesh))
+
+
+def euler_steps(flow: Any, settings: Settings) -> Steps:
+    """divERGe's own stepper. A step of 0.1 is its default."""
+    euler = diverge.euler_defaults_CPP()
+    euler.Lambda, euler.dLambda = settings.start, -settings.step * settings.start
+    euler.dLambda_fac, euler.dLambda_fac_scale = settings.step, 10 * settings.step
+    while True:
+        diverge.flow_step_euler(flow, euler.Lambda, euler.dLambda)
+        largest = diverge.flow_step_vertmax_r(flow, None)
+        yield euler.Lambda + euler.dLambda, largest
+        if not diverge.euler_next(ctypes.byref(euler), largest):
+            return
+
+
+def adams_steps(flow: Any, vertex: NDArray[np.complex128], settings: Settings) -> Steps:
+    """Adams-Bashforth steps in ln(Lambda) on divERGe's vertex, with its right-hand side."""
+    scale = settings.start
+    slopes: deque[tuple[float, NDArray[np.complex128]]] = deque(maxlen=3)
+    while scale > SCALE_MIN:
+        before = vertex.copy()
+        diverge.flow_step_euler(flow, scale, -scale)  # Adds dV/dl.
+        slopes.append((scale, vertex - before))
+        rate = np.abs(slopes[-1][1]).max() / np.abs(before).max()
+        length = settings.step / max(1.0, 2 * rate)
+        # Weights that integrate the polynomial through the last slopes.
+        times = np.log([scale / earlier for earlier, _ in slopes])
+        powers = np.arange(len(slopes))
+        weights = np.linalg.solve(times ** powers[:, None], length ** (powers + 1) / (powers + 1))
+        vertex[:] = before + sum(w * slope for w, (_, slope) in zip(weights, slopes, strict=True))
+        scale *= math.exp(-length)
+        yield scale, float(np.abs(vertex).max())
+
+
+def run_here(settings: Settings) -> Result:
+    diverge.mpi_loglevel_set(0)
+    diverge.init(None, None)
+    began = time.perf_counter()
+    model = make_model(settings)
+    orders = None
+    if settings.patches:
+        orders = Susceptibilities(add_patches(model, settings), settings.mesh, settings.tprime)
+        flow = diverge.flow_step_init(model, "patch", "PCD")
+        memory = diverge.flow_step_vertex(flow, b"V").ary
+        vertex = diverge.view_array(memory, shape=(orders.size,) * 3)
+    else:
+        diverge.model_internals_tu(model, FORM_FACTOR_RANGE)
+        flow = diverge.flow_step_init(model, "tu", "PCD")
+
+    steps = adams_steps(flow, vertex, settings) if settings.adams else euler_steps(flow, settings)
+    history = [(settings.start, U)]
+    final_scale = None
+    first_step = time.perf_counter()
+    for scale, largest in itertools.islice(steps, settings.max_steps):
+        last_scale, last_largest = history[-1]
+        history.append((scale, largest))
+        if orders:
+            orders.record(scale, vertex)
+        if largest >= VSTOP:  # Like frgd, locate the stop inside the step.
+            final_scale = float(np.interp(VSTOP, (last_largest, largest), (last_scale, scale)))
+            break
+    ended = time.perf_counter()
+
+    count = len(history) - 1
+    return Result(
+        scale=final_scale,
+        leading=orders.leading(settings.start) if orders and final_scale else "none",
+        steps=count,
+        seconds=ended - began,
+        step_seconds=(ended - first_step) / count,
+    )
+
+
+def run(settings: Settings, threads: int = CORES) -> Result:
+    """divERGe keeps buffers in static variables, so every flow gets a fresh process."""
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(run_here, settings).result()
+
+
+def best_threads(settings: Settings) -> int:
+    """On coarse meshes divERGe can be faster on one thread than on several."""
+    probe = replace(settings, max_steps=1)
+    return min({1, CORES}, key=lambda threads: run(probe, threads).step_seconds)
