@@ -4,6 +4,7 @@
 #include <iostream>
 #include <regex>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "client/interrupt.h"
 #include "client/progress.h"
@@ -88,12 +89,47 @@ CLI::Validator Utf8() {
           ""};
 }
 
+CLI::Option* AddField(CLI::App& command, google::protobuf::Message& request,
+                      const std::string& option, const std::string& description) {
+  using google::protobuf::FieldDescriptor;
+  using google::protobuf::Reflection;
+  const FieldDescriptor* field = request.GetDescriptor()->FindFieldByName(
+      absl::StrReplaceAll(absl::AsciiStrToLower(option), {{"--", ""}, {"-", "_"}}));
+  const auto setter = [&](auto set) {
+    return [&request, field, set](const auto& value) {
+      (request.GetReflection()->*set)(&request, field, value);
+    };
+  };
+  switch (field->cpp_type()) {
+    case FieldDescriptor::CPPTYPE_BOOL:
+      return command.add_flag_function(option, setter(&Reflection::SetBool), description);
+    case FieldDescriptor::CPPTYPE_INT32:
+      return command.add_option_function<int32_t>(option, setter(&Reflection::SetInt32),
+                                                  description);
+    case FieldDescriptor::CPPTYPE_UINT32:
+      return command.add_option_function<uint32_t>(option, setter(&Reflection::SetUInt32),
+                                                   description);
+    case FieldDescriptor::CPPTYPE_DOUBLE:
+      return command.add_option_function<double>(option, setter(&Reflection::SetDouble),
+                                                 description);
+    default:
+      const auto set = [&request, field](const std::string& text) {
+        request.GetReflection()->SetString(&request, field, text);
+      };
+      return command.add_option_function<std::string>(option, set, description)->check(Utf8());
+  }
+}
+
 void RequireSuccess(const pb::Job& job) {
   if (StateOf(job) == pb::SUCCEEDED) return;
-  const std::string why = job.has_sweep() ? Describe(job.sweep().counts()) : job.flow().error();
-  throw StatusError(absl::AbortedError(absl::StrCat(
-      job.has_flow() ? "flow " : "sweep ", IdOf(job),
-      StateOf(job) == pb::FAILED ? " failed" : " was cancelled", why.empty() ? "" : ": ", why)));
+  const std::string why =
+      job.has_sweep() ? Describe(job.sweep().counts()) : job.flow().error() + job.model().error();
+  throw StatusError(absl::AbortedError(
+      absl::StrCat(job.has_flow()    ? "flow "
+                   : job.has_sweep() ? "sweep "
+                                     : "model ",
+                   IdOf(job), StateOf(job) == pb::FAILED ? " failed" : " was cancelled",
+                   why.empty() ? "" : ": ", why)));
 }
 
 }  // namespace frg

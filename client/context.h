@@ -36,8 +36,9 @@ class Context {
   pb::Job Wait(const pb::Job& job);
 
  private:
-  CLI::App* Declare(CLI::App& parent, const std::string& name, const std::string& description,
-                    const std::string& example, const std::function<void()>& run);
+  static CLI::App* Declare(CLI::App& parent, const std::string& name,
+                           const std::string& description, const std::string& example,
+                           const std::function<void()>& run);
 
   bool json_ = false;
   std::filesystem::path connection_file_ = ConnectionFile(DefaultHome());
@@ -47,11 +48,17 @@ class Context {
 // Refuses text that is not UTF-8, which the API cannot carry.
 CLI::Validator Utf8();
 
+// An option or argument that sets the request's field of the same name.
+CLI::Option* AddField(CLI::App& command, google::protobuf::Message& request,
+                      const std::string& option, const std::string& description);
+
 // Throws Aborted for a job that failed or was cancelled.
 void RequireSuccess(const pb::Job& job);
 
 // Each file of commands has one of these.
 void AddJobCommands(CLI::App& app, Context& context);
 void AddDataCommands(CLI::App& app, Context& context);
+void AddDmdCommand(CLI::App& app, Context& context);
+void AddModelCommands(CLI::App& app, Context& context);
 
 }  // namespace frg

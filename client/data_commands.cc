@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_join.h"
 #include "client/context.h"
+#include "client/files/model_reader.h"
 #include "client/files/neuralfrg_reader.h"
 #include "client/output_options.h"
 #include "client/progress.h"
@@ -60,9 +61,37 @@ std::vector<double> CommonTimes(const std::vector<pb::Flow>& flows, const pb::Sa
   return EvenTimes(start, stop, sampling.snapshots());
 }
 
+void ExportModel(Context& context, const DataOptions& options) {
+  if (KindOf(options.output.path) != FileKind::kHdf5)
+    throw StatusError(Invalid("output is for a model, so must end in .h5"));
+  const auto file = options.output.Open();
+  context.daemon().Stream(&Daemon::Stub::ExportModel, JobNamed(options.id),
+                          [&](const pb::DataPart& part) { file->Add(part); });
+  file->Commit();
+  ReportWritten(context, options.output.path, {});
+}
+
+void ImportModel(Context& context, const std::string& name, const ModelFile& file) {
+  Daemon::Call call(context.daemon());
+  pb::Model model;
+  const auto writer = context.daemon().stub().ImportModel(call.context(), &model);
+  pb::DataPart part;
+  (*part.mutable_model() = file.model).set_name(name);
+  writer->Write(part);
+  // If a write fails, Finish says why.
+  SendArrays(file.arrays, [&](const pb::ArrayChunk& chunk) {
+    *part.mutable_chunk() = chunk;
+    return writer->Write(part) ? absl::OkStatus() : absl::AbortedError("");
+  }).IgnoreError();
+  writer->WritesDone();
+  context.daemon().Check(writer->Finish());
+  context.Output(model, [&] { std::cout << "Imported model " << IdOf(model) << ".\n"; });
+}
+
 void Export(Context& context, DataOptions& options) {
   const FileKind kind = KindOf(options.output.path);
   const pb::Job job = context.daemon().Get(options.id);
+  if (job.has_model()) return ExportModel(context, options);
   const std::vector<pb::Flow> flows = FlowsToExport(context, job, options.partial);
   const bool common = options.layout == "neuralfrg";
   pb::ReadFlowRequest request;
@@ -102,6 +131,8 @@ void Export(Context& context, DataOptions& options) {
 }
 
 void Import(Context& context, DataOptions& options) {
+  if (const auto file = ReadModelFile(options.input))
+    return ImportModel(context, options.id, *file);
   Daemon& daemon = context.daemon();
   Daemon::Call call(daemon);
   pb::Sweep sweep;
@@ -127,6 +158,12 @@ void Import(Context& context, DataOptions& options) {
 }
 
 void Backup(Context& context, DataOptions& options) {
+  std::error_code absent;
+  const std::filesystem::path folder = std::filesystem::absolute(options.output.path).parent_path();
+  if (std::filesystem::exists(folder / "frg.db-wal", absent)) {
+    throw StatusError(
+        Invalid("output is in a running daemon's FRG_HOME, but a backup belongs elsewhere"));
+  }
   umask(0077);
   const AtomicFile file(options.output.path);
   std::ofstream out(file.partial(), std::ios::binary);
@@ -145,25 +182,26 @@ void Backup(Context& context, DataOptions& options) {
 }  // namespace
 
 void AddDataCommands(CLI::App& app, Context& context) {
-  const auto [write, to] = context.Command(app, "export", "Write a flow or a sweep to a file",
-                                           "export 1 -o vertex.npy --scale 0.1", Export);
-  write->add_option("ID", to->id, "A flow's number or a sweep's name")->required()->check(Utf8());
+  const auto [write, to] =
+      context.Command(app, "export", "Write a flow, a sweep or a model to a file",
+                      "export 1 -o vertex.npy --scale 0.1", Export);
+  write->add_option("ID", to->id, "A flow's number, a sweep's name, or MODEL[@VERSION]")
+      ->required()
+      ->check(Utf8());
   to->output.Declare(*write, ".npy: the vertex; .csv: susceptibilities and eigenvalues; .h5: both");
   write->get_option("-o")->required();
-  write
-      ->add_option("--snapshots", to->output.snapshots,
-                   "Evenly spaced in ln(scale) (default: the last for .npy, else 32)")
-      ->excludes("--scale");
+  to->output.DeclareSnapshots(*write);
   write->add_option("--layout", to->layout, "Of a .h5 file")
       ->check(CLI::IsMember({"frgd", "neuralfrg"}));
   write->add_flag("--partial", to->partial,
                   "Take a sweep's finished flows, and leave out the rest");
 
   const auto [read, from] =
-      context.Command(app, "import", "Store trajectories from another fRG code",
+      context.Command(app, "import", "Store trajectories from another fRG code, or a model",
                       "import data.h5 --name theirs", Import);
-  read->add_option("FILE", from->input, "HDF5 in the NeuralFRG layout")->required();
-  read->add_option("--name", from->id, "Of the new sweep")->required()->check(Utf8());
+  read->add_option("FILE", from->input, "HDF5 in the NeuralFRG layout, or an exported model")
+      ->required();
+  read->add_option("--name", from->id, "Of the new sweep or model")->required()->check(Utf8());
   read->add_option("--inputs", from->input_names, "Names for the couplings, such as tprime,u")
       ->delimiter(',')
       ->check(Utf8());

@@ -71,7 +71,21 @@ pb::Grid GridOptions::Grid() {
     grid.mutable_points()->Add(file->points.begin(), file->points.end());
     lines_ = file->lines;
   }
+  many_ = grid.has_sample() || !grid.axes().empty() || !grid.points().empty();
   return grid;
+}
+
+std::optional<size_t> GridOptions::ManyPoints() const {
+  return many_ ? std::optional(points_per_line_ * std::max<size_t>(1, lines_.size()))
+               : std::nullopt;
+}
+
+void GridOptions::NamingLines(const std::function<void()>& call) const {
+  try {
+    call();
+  } catch (const StatusError& error) {
+    throw StatusError(Locate(error.status()));
+  }
 }
 
 absl::Status GridOptions::Locate(const absl::Status& status) const {
@@ -79,6 +93,10 @@ absl::Status GridOptions::Locate(const absl::Status& status) const {
   std::smatch match;
   if (lines_.empty() || !std::regex_search(message, match, std::regex(R"(^point (\d+): )"))) {
     return status;
+  }
+  const std::string parameter = match.suffix().str().substr(0, match.suffix().str().find(' '));
+  for (const auto& [option, name] : parameters_) {
+    if (name == parameter && !option->empty()) return {status.code(), match.suffix().str()};
   }
   const int line = lines_.at((std::stoul(match.str(1)) - 1) / points_per_line_);
   return {status.code(), absl::StrCat(file_, ": line ", line, ": ", match.suffix().str())};

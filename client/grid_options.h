@@ -2,7 +2,9 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,10 +21,15 @@ class GridOptions {
   // Axes come in the order in which they were typed.
   pb::Grid Grid();
 
-  // An error about "point N" of that grid, naming its line if it came from a file.
-  absl::Status Locate(const absl::Status& status) const;
+  // The size of that grid, unless it was given as a single point.
+  std::optional<size_t> ManyPoints() const;
+
+  // Runs `call`. An error about "point N" of that grid gets its line, if it came from a file.
+  void NamingLines(const std::function<void()>& call) const;
 
  private:
+  absl::Status Locate(const absl::Status& status) const;
+
   CLI::App* command_ = nullptr;
   std::map<const CLI::Option*, std::string> parameters_;
   std::string file_;
@@ -30,6 +37,7 @@ class GridOptions {
   uint32_t seed_ = 0;
   std::vector<int> lines_;
   size_t points_per_line_ = 1;
+  bool many_ = false;
 };
 
 }  // namespace frg

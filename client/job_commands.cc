@@ -3,9 +3,9 @@
 
 #include <iostream>
 
-#include "absl/strings/str_split.h"
 #include "client/context.h"
 #include "client/grid_options.h"
+#include "client/model_report.h"
 #include "client/report.h"
 #include "client/values.h"
 #include "common/status.h"
@@ -33,15 +33,17 @@ struct ListOptions {
   std::string state;
   int limit = 50;
   bool sweeps = false;
+  bool models = false;
   bool csv = false;
 };
 
 void PrintFlows(const std::vector<pb::Flow>& flows, bool csv) {
-  const Table table = FlowTable(flows, /*complete=*/csv);
-  csv ? table.PrintCsv(std::cout) : table.Print(std::cout);
+  FlowTable(flows, /*complete=*/csv).Print(std::cout, csv);
 }
 
 void PrintJob(Context& context, pb::Job job, const JobOptions& options, bool with_modes) {
+  if (job.has_model())
+    return context.Output(job.model(), [&] { PrintModel(job.model(), std::cout); });
   if (job.has_flow()) {
     context.Output(job.flow(), [&] {
       options.csv ? PrintFlows({job.flow()}, true) : PrintFlow(job.flow(), with_modes, std::cout);
@@ -54,7 +56,7 @@ void PrintJob(Context& context, pb::Job job, const JobOptions& options, bool wit
   if (context.json()) sweep.mutable_flows()->Add(flows.begin(), flows.end());
   context.Output(sweep, [&] {
     if (!options.detach) PrintFlows(flows, options.csv);
-    if (!options.csv)
+    if (!options.csv || options.detach)
       std::cout << "Sweep " << sweep.name() << ": " << Describe(sweep.counts()) << ".\n";
   });
 }
@@ -80,16 +82,12 @@ void Sweep(Context& context, JobOptions& options) {
   *request.mutable_grid() = options.grid.Grid();
   request.set_keep(options.Keep());
   for (const std::string& text : options.refine) {
-    const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('=', 1));
-    const auto width = ParseNumber(parts.second);
-    if (!width) throw StatusError(Invalid("refine is '", text, "', but must be PARAMETER=WIDTH"));
-    (*request.mutable_refine())[parts.first] = *width;
+    const auto [name, width] = OrThrow(ParseAssignment("refine", text));
+    (*request.mutable_refine())[name] = width;
   }
   pb::Job job;
-  OrThrow(options.grid.Locate(Guarded([&] {
-    *job.mutable_sweep() = context.daemon().Ask(&Daemon::Stub::CreateSweep, request);
-    return absl::OkStatus();
-  })));
+  options.grid.NamingLines(
+      [&] { *job.mutable_sweep() = context.daemon().Ask(&Daemon::Stub::CreateSweep, request); });
   Follow(context, job, options);
 }
 
@@ -114,12 +112,18 @@ void Remove(Context& context, JobOptions& options) {
   context.Output(result, [&] { std::cout << "Removed " << options.id << ".\n"; });
 }
 
-void NoteNextPage(const std::string& token) {
+void PrintPage(const Table& table, const std::string& token, bool csv) {
+  table.Print(std::cout, csv);
   if (!token.empty()) std::cerr << "There are more: add --page " << token << "\n";
 }
 
 void List(Context& context, ListOptions& options) {
   options.request.mutable_page()->set_page_size(options.limit);
+  if (options.models) {
+    const auto page = context.daemon().Ask(&Daemon::Stub::ListModels, options.request.page());
+    return context.Output(
+        page, [&] { PrintPage(ModelTable(page), page.next_page_token(), options.csv); });
+  }
   if (options.sweeps) {
     const auto page = context.daemon().Ask(&Daemon::Stub::ListSweeps, options.request.page());
     context.Output(page, [&] {
@@ -127,8 +131,7 @@ void List(Context& context, ListOptions& options) {
       for (const pb::Sweep& sweep : page.sweeps()) {
         table.Add({sweep.name(), StateName(sweep.state()), Describe(sweep.counts())});
       }
-      options.csv ? table.PrintCsv(std::cout) : table.Print(std::cout);
-      NoteNextPage(page.next_page_token());
+      PrintPage(table, page.next_page_token(), options.csv);
     });
     return;
   }
@@ -139,8 +142,8 @@ void List(Context& context, ListOptions& options) {
   const auto page = context.daemon().Ask(&Daemon::Stub::ListFlows, options.request);
   context.Output(page, [&] {
     if (page.flows().empty() && !options.csv) std::cout << "No flows.";
-    PrintFlows({page.flows().begin(), page.flows().end()}, options.csv);
-    NoteNextPage(page.next_page_token());
+    PrintPage(FlowTable({page.flows().begin(), page.flows().end()}, options.csv),
+              page.next_page_token(), options.csv);
   });
 }
 
@@ -183,7 +186,7 @@ void AddJobCommands(CLI::App& app, Context& context) {
   const auto by_id = [&](const char* name, const char* description, auto run, bool prints_table) {
     const auto [command, options] =
         context.Command(app, name, description, name + std::string(" vh"), run);
-    command->add_option("ID", options->id, "A flow's number or a sweep's name")
+    command->add_option("ID", options->id, "A flow's number, a sweep's name, or MODEL[@VERSION]")
         ->required()
         ->check(Utf8());
     if (prints_table) AddCsv(*command, options->csv);
@@ -201,6 +204,8 @@ void AddJobCommands(CLI::App& app, Context& context) {
   list->add_option("--state", page->state, "Only flows in this state")
       ->check(CLI::IsMember({"pending", "succeeded", "failed", "cancelled"}));
   list->add_flag("--sweeps", page->sweeps, "List sweeps instead")->excludes("--sweep", "--state");
+  list->add_flag("--models", page->models, "List models instead")
+      ->excludes("--sweep", "--state", "--sweeps");
   list->add_option("--limit", page->limit, "Rows on a page (default 50)")
       ->check(CLI::Range(1, 1000));
   list->add_option("--page", *page->request.mutable_page()->mutable_page_token(),

@@ -11,6 +11,8 @@ int main(int argc, char** argv) {
                                        context.emplace(app);
                                        frg::AddJobCommands(app, *context);
                                        frg::AddDataCommands(app, *context);
+                                       frg::AddDmdCommand(app, *context);
+                                       frg::AddModelCommands(app, *context);
                                        app.require_subcommand(1);
                                      });
   // Everything is written by now, and gRPC would spend milliseconds on shutting down.

@@ -7,6 +7,14 @@ void OutputOptions::Declare(CLI::App& command, const std::string& what) {
   command.add_option("--scale", scale, "Write the vertex at this scale")->needs(output);
 }
 
+void OutputOptions::DeclareSnapshots(CLI::App& command) {
+  command
+      .add_option("--snapshots", snapshots,
+                  "Evenly spaced in ln(scale) (default: the last for .npy, else 32)")
+      ->excludes("--scale")
+      ->needs("--output");
+}
+
 pb::Sampling OutputOptions::Sampling() const {
   pb::Sampling sampling;
   if (scale) {

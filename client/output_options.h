@@ -12,6 +12,7 @@ namespace frg {
 
 struct OutputOptions {
   void Declare(CLI::App& command, const std::string& what);
+  void DeclareSnapshots(CLI::App& command);
 
   // Without either option: the stop for .npy, and otherwise 32 snapshots.
   pb::Sampling Sampling() const;

@@ -27,11 +27,12 @@ Cells SplitCells(const std::string& line, char separator) {
   return cells;
 }
 
-// The parameter that a heading stands for.
+// The parameter that a heading stands for. A minus sign stays, so -t'/t is not taken for t'.
 std::optional<std::string> ColumnParameter(const std::string& heading) {
   const auto squeeze = [](const std::string& text) {
-    return absl::StrReplaceAll(absl::AsciiStrToLower(text),
-                               {{" ", ""}, {"_", ""}, {"-", ""}, {"#", ""}, {"/t", ""}});
+    return absl::StrReplaceAll(
+        absl::AsciiStrToLower(text),
+        {{" ", ""}, {"_", ""}, {"e-m", "em"}, {"t-p", "tp"}, {"#", ""}, {"/t", ""}});
   };
   std::map<std::string, std::string> known = {
       {"t'", "tprime"}, {"tp", "tprime"}, {"\u03bc", "mu"}, {"\u00b5", "mu"}};
@@ -93,7 +94,11 @@ absl::StatusOr<pb::Parameters> ParseRow(const Header& header, Cells cells) {
     }
     if (name.empty() || (IsLevel(name) && cells[i].empty())) continue;
     if (cells[i].empty()) return Invalid(name, " is empty");
-    // No parameter reaches the thousands, so a comma in a number is a decimal one.
+    // Only vstop can reach a thousand; elsewhere a comma in a number is a decimal one.
+    if (name == "vstop" && cells[i].ends_with(",000")) {
+      return Invalid("vstop is '", cells[i],
+                     "', where the comma may mark decimals or thousands; leave it out");
+    }
     const std::string value = absl::StrReplaceAll(cells[i], {{",", "."}});
     FRG_RETURN_IF_ERROR(ParseParameter(name, ParseNumber(value) ? value : cells[i], point));
     levels += static_cast<int>(IsLevel(name));

@@ -25,6 +25,13 @@ void ProgressLine::Show(const pb::Job* job) {
   } else if (job->has_sweep()) {
     const pb::Counts& counts = job->sweep().counts();
     ShowBar(counts.total() - counts.pending(), counts.total(), Describe(counts));
+  } else if (const pb::Model& model = job->model();
+             model.phase() == "training" && !model.losses().empty()) {
+    ShowBar(model.step(), model.steps(),
+            absl::StrFormat("step %d, loss %.3g", model.step(), model.losses().rbegin()->loss()));
+  } else if (job->has_model()) {
+    Print("Model " + IdOf(model) + ": " +
+          (model.phase().empty() ? StateName(model.state()) : model.phase()));
   } else if (job->flow().state() == pb::RUNNING) {
     Print(absl::StrFormat("Flow %d: scale %.3g, max |V| %.3g of %g", job->flow().id(),
                           job->flow().progress().scale(), job->flow().progress().max_vertex(),
@@ -36,7 +43,10 @@ void ProgressLine::Show(const pb::Job* job) {
 
 void ProgressLine::ShowBar(double done, double total, const std::string& text) {
   constexpr int kWidth = 16;
-  if (!done_at_start_) done_at_start_ = done;
+  if (!done_at_start_ || done < *done_at_start_) {
+    done_at_start_ = done;
+    start_ = std::chrono::steady_clock::now();
+  }
   std::string left;
   if (done > *done_at_start_) {
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;

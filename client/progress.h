@@ -26,7 +26,7 @@ class ProgressLine {
  private:
   void Print(const std::string& text);
 
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point start_;
   std::optional<double> done_at_start_;
   bool printed_ = false;
 };

@@ -77,9 +77,9 @@ std::string Outcome(bool diverged, double scale, const std::string& regulator,
                     const std::string& leading) {
   const std::string where =
       absl::StrFormat("%s = %.3g t", regulator == "temperature" ? "T" : "Lambda", scale);
-  return diverged
-             ? absl::StrCat("The flow diverges at ", where, " towards ", OrderTitle(leading), ".")
-             : absl::StrCat("The flow does not diverge down to ", where, ".");
+  return diverged ? absl::StrCat("The flow diverges at ", where, leading.empty() ? "" : " towards ",
+                                 OrderTitle(leading), ".")
+                  : absl::StrCat("The flow does not diverge down to ", where, ".");
 }
 
 std::string Describe(const pb::Counts& counts) {
@@ -128,67 +128,64 @@ void PrintStatus(const pb::DaemonStatus& status, std::ostream& out) {
       << "\nDatabase: " << Bytes(status.database_bytes()) << "\n";
 }
 
-std::vector<std::pair<std::string, Table::Cell>> Coordinates(const pb::Flow& flow) {
-  const std::map<std::string, double> inputs(flow.inputs().begin(), flow.inputs().end());
-  std::vector<std::pair<std::string, Table::Cell>> coordinates(inputs.begin(), inputs.end());
+NamedCells Coordinates(const google::protobuf::Map<std::string, double>& inputs,
+                       const pb::Parameters& parameters, const pb::Parameters& requested) {
+  const std::map<std::string, double> sorted(inputs.begin(), inputs.end());
+  NamedCells coordinates(sorted.begin(), sorted.end());
   for (const std::string& name : ParameterNames()) {
-    auto value = GetParameter(flow.parameters(), name);
-    if (!value) value = GetParameter(flow.requested(), name);
-    if (value && !inputs.contains(name)) coordinates.emplace_back(name, *value);
-    if (name == "regulator" && flow.parameters().has_regulator()) {
-      coordinates.emplace_back(name, flow.parameters().regulator());
-    }
+    auto value = GetParameter(parameters, name);
+    if (!value) value = GetParameter(requested, name);
+    if (value && !sorted.contains(name)) coordinates.emplace_back(name, *value);
+    if (name == "regulator" && parameters.has_regulator())
+      coordinates.emplace_back(name, parameters.regulator());
   }
   return coordinates;
 }
 
-Table FlowTable(const std::vector<pb::Flow>& flows, bool complete) {
+Table TableOfRows(const std::vector<NamedCells>& rows, bool complete) {
   std::vector<std::string> names;
-  std::vector<std::map<std::string, Table::Cell>> rows;
   std::map<std::string, std::set<Table::Cell>> distinct;
-  for (const pb::Flow& flow : flows) {
-    auto& row = rows.emplace_back();
-    const auto add = [&](const std::string& name, const Table::Cell& cell) {
+  for (const NamedCells& row : rows) {
+    for (const auto& [name, cell] : row) {
       if (!distinct.contains(name)) names.push_back(name);
       if (auto& cells = distinct[name]; cells.size() < 2) cells.insert(cell);
-      row[name] = cell;
-    };
-    add("id", 1.0 * flow.id());
-    add("sweep", flow.sweep());
-    for (const auto& [name, cell] : Coordinates(flow)) add(name, cell);
-    add("state", StateName(flow.state()));
-    if (flow.has_final_scale()) add("final_scale", flow.final_scale());
-    if (flow.has_leading()) {
-      add("leading", flow.leading());
-      add("competing", absl::StrJoin(flow.competing(), " "));
     }
-    if (flow.has_leading() && complete) {
-      add("diverged", flow.diverged() ? 1.0 : 0.0);
-      if (!row.contains("filling")) add("filling", flow.filling());
-      for (const auto& [prefix, values] :
-           {std::pair{"susceptibility_", &flow.susceptibility()}, {"growth_", &flow.growth()}}) {
-        for (const auto& [order, value] : std::map(values->begin(), values->end())) {
-          add(prefix + order, value);
-        }
-      }
-      add("solver_version", 1.0 * flow.solver_version());
-      add("run_seconds", flow.run_seconds());
-    }
-    if (flow.has_error()) add("error", flow.error());
   }
-
-  const std::set<std::string> always = {"id",          "tprime",  "u",         "mu",   "state",
-                                        "final_scale", "leading", "competing", "error"};
+  const std::set<std::string> always = {"id",          "tprime",  "u",         "mu",    "state",
+                                        "final_scale", "leading", "competing", "error", "source"};
   std::erase_if(names, [&](const std::string& name) {
     return !complete && !always.contains(name) && distinct[name].size() < 2;
   });
   Table table(names);
-  for (auto& row : rows) {
+  for (const NamedCells& row : rows) {
+    std::map<std::string, Table::Cell> by_name(row.begin(), row.end());
     Table::Row cells;
-    for (const std::string& name : names) cells.push_back(row[name]);
+    for (const std::string& name : names) cells.push_back(by_name[name]);
     table.Add(std::move(cells));
   }
   return table;
+}
+
+Table FlowTable(const std::vector<pb::Flow>& flows, bool complete) {
+  std::vector<NamedCells> rows;
+  for (const pb::Flow& flow : flows) {
+    NamedCells& row = rows.emplace_back(Coordinates(flow));
+    row.insert(row.begin(), {{"id", 1.0 * flow.id()}, {"sweep", flow.sweep()}});
+    row.emplace_back("state", StateName(flow.state()));
+    if (flow.has_final_scale()) row.emplace_back("final_scale", flow.final_scale());
+    if (flow.has_leading()) {
+      row.insert(row.end(), {{"leading", flow.leading()},
+                             {"competing", absl::StrJoin(flow.competing(), " ")}});
+    }
+    if (flow.has_leading() && complete) {
+      AddOrderColumns(flow, row);
+      row.insert(row.end(), {{"filling", flow.filling()},
+                             {"solver_version", 1.0 * flow.solver_version()},
+                             {"run_seconds", flow.run_seconds()}});
+    }
+    if (flow.has_error()) row.emplace_back("error", flow.error());
+  }
+  return TableOfRows(rows, complete);
 }
 
 }  // namespace frg

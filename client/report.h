@@ -1,6 +1,7 @@
 // Results as text for people, and as tables.
 #pragma once
 
+#include <map>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -24,10 +25,29 @@ std::string Describe(const pb::Counts& counts);
 void PrintFlow(const pb::Flow& flow, bool with_modes, std::ostream& out);
 void PrintStatus(const pb::DaemonStatus& status, std::ostream& out);
 
-// A flow's parameters, or the inputs of an imported one.
-std::vector<std::pair<std::string, Table::Cell>> Coordinates(const pb::Flow& flow);
+using NamedCells = std::vector<std::pair<std::string, Table::Cell>>;
 
-// With t' and the parameters that vary; or, if `complete`, with everything.
+// The inputs, then the parameters; those that are missing there may come from `requested`.
+NamedCells Coordinates(const google::protobuf::Map<std::string, double>& inputs,
+                       const pb::Parameters& parameters, const pb::Parameters& requested = {});
+
+inline NamedCells Coordinates(const pb::Flow& flow) {
+  return Coordinates(flow.inputs(), flow.parameters(), flow.requested());
+}
+
+// For a flow or a prediction.
+template <typename Result>
+void AddOrderColumns(const Result& result, NamedCells& row) {
+  row.emplace_back("diverged", result.diverged() ? 1.0 : 0.0);
+  for (const auto& [prefix, values] :
+       {std::pair{"susceptibility_", &result.susceptibility()}, {"growth_", &result.growth()}}) {
+    for (const auto& [order, value] : std::map<std::string, double>(values->begin(), values->end()))
+      row.emplace_back(prefix + order, value);
+  }
+}
+
+// Unless `complete`, without the lesser columns that hold one value throughout.
+Table TableOfRows(const std::vector<NamedCells>& rows, bool complete);
 Table FlowTable(const std::vector<pb::Flow>& flows, bool complete);
 
 }  // namespace frg

@@ -10,13 +10,21 @@
 #include "common/numbers.h"
 
 namespace frg {
+namespace {
 
-void Table::Print(std::ostream& out) const {
+bool IsWhole(double number) { return std::abs(number) < 1e10 && number == std::round(number); }
+
+}  // namespace
+
+void Table::Print(std::ostream& out, bool csv) const {
+  if (csv) {
+    for (const Row& row : rows_) PrintCsvRow(row, out);
+    return;
+  }
   const auto text = [](const Cell& cell) {
     const double* number = std::get_if<double>(&cell);
     if (number == nullptr) return std::get<std::string>(cell);
-    const bool whole = std::abs(*number) < 1e10 && *number == std::round(*number);
-    return absl::StrFormat("%.*g", whole ? 10 : 6, *number);
+    return absl::StrFormat("%.*g", IsWhole(*number) ? 10 : 6, *number);
   };
   std::vector<size_t> widths(rows_.front().size());
   for (const Row& row : rows_) {
@@ -31,15 +39,11 @@ void Table::Print(std::ostream& out) const {
   }
 }
 
-void Table::PrintCsv(std::ostream& out) const {
-  for (const Row& row : rows_) PrintCsvRow(row, out);
-}
-
 void Table::PrintCsvRow(const Row& row, std::ostream& out) {
   for (const char* separator = ""; const Cell& cell : row) {
     out << std::exchange(separator, ",");
     if (const double* number = std::get_if<double>(&cell)) {
-      out << Shortest(*number);
+      out << (IsWhole(*number) ? absl::StrFormat("%.0f", *number) : Shortest(*number));
       continue;
     }
     std::string text = std::get<std::string>(cell);

@@ -18,9 +18,8 @@ class Table {
 
   void Add(Row row) { rows_.push_back(std::move(row)); }
 
-  // Aligned, with six digits.
-  void Print(std::ostream& out) const;
-  void PrintCsv(std::ostream& out) const;
+  // Aligned and with six digits, unless `csv`.
+  void Print(std::ostream& out, bool csv = false) const;
 
   // With all digits. Text that a spreadsheet would run as a formula gets a leading apostrophe.
   static void PrintCsvRow(const Row& row, std::ostream& out);

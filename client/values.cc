@@ -61,6 +61,14 @@ std::optional<double> ParseNumber(const std::string& text) {
   return absl::SimpleAtod(Plain(text), &value) ? std::optional(value) : std::nullopt;
 }
 
+absl::StatusOr<std::pair<std::string, double>> ParseAssignment(const std::string& option,
+                                                               const std::string& text) {
+  const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('=', 1));
+  const auto value = ParseNumber(parts.second);
+  if (!value) return Invalid(option, " is '", text, "', but must be NAME=NUMBER");
+  return std::pair(parts.first, *value);
+}
+
 absl::Status ParseParameter(const std::string& name, const std::string& text,
                             pb::Parameters& parameters) {
   const std::string plain = Plain(text);

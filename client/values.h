@@ -13,6 +13,10 @@ std::string Plain(const std::string& text);
 
 std::optional<double> ParseNumber(const std::string& text);
 
+// "NAME=NUMBER", as given to `option`.
+absl::StatusOr<std::pair<std::string, double>> ParseAssignment(const std::string& option,
+                                                               const std::string& text);
+
 // Sets one parameter from text.
 absl::Status ParseParameter(const std::string& name, const std::string& text,
                             pb::Parameters& parameters);

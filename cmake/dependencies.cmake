@@ -16,6 +16,17 @@ if(FRG_SERVER)
   find_package(SQLite3 REQUIRED)
   find_package(SQLiteCpp REQUIRED)
   find_package(TBB REQUIRED)
+  # Found by hand, which works alike for Debian's, conda-forge's and pytorch.org's builds.
+  find_path(TORCH_INCLUDE_DIR torch/csrc/api/include/torch/types.h REQUIRED)
+  find_library(TORCH_LIBRARY torch REQUIRED)
+  find_library(TORCH_CPU_LIBRARY torch_cpu REQUIRED)
+  find_library(TORCH_C10_LIBRARY c10 REQUIRED)
+  add_library(frg_torch INTERFACE)
+  target_include_directories(frg_torch SYSTEM INTERFACE
+    ${TORCH_INCLUDE_DIR} ${TORCH_INCLUDE_DIR}/torch/csrc/api/include)
+  # libtorch has no symbol that we need, but it loads the GPU back end of a build that has one.
+  target_link_libraries(frg_torch INTERFACE
+    -Wl,--no-as-needed,${TORCH_LIBRARY},--as-needed ${TORCH_CPU_LIBRARY} ${TORCH_C10_LIBRARY})
   pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
   pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 endif()

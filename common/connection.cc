@@ -1,7 +1,5 @@
 #include "common/connection.h"
 
-#include <google/protobuf/util/json_util.h>
-
 #include <cstdlib>
 
 #include "absl/strings/match.h"
@@ -22,12 +20,10 @@ std::filesystem::path DefaultHome() {
 
 absl::StatusOr<pb::Connection> ReadConnection(const std::filesystem::path& file) {
   FRG_ASSIGN_OR_RETURN(const std::string text, ReadWholeFile(file));
-  google::protobuf::util::JsonParseOptions options;
-  options.ignore_unknown_fields = true;
   pb::Connection connection;
   const std::string json(absl::StripPrefix(text, "\xEF\xBB\xBF"));
-  if (!google::protobuf::util::JsonStringToMessage(json, &connection, options).ok() ||
-      connection.host().empty() || connection.token().empty() || connection.certificate().empty()) {
+  if (!FromJson(json, connection) || connection.host().empty() || connection.token().empty() ||
+      connection.certificate().empty()) {
     return Invalid(file.string(), " is not a connection file; copy connection.json from FRG_HOME");
   }
   return connection;

@@ -68,4 +68,10 @@ std::string ToJson(const google::protobuf::Message& message) {
   return json;
 }
 
+bool FromJson(const std::string& json, google::protobuf::Message& message) {
+  google::protobuf::util::JsonParseOptions options;
+  options.ignore_unknown_fields = true;
+  return google::protobuf::util::JsonStringToMessage(json, &message, options).ok();
+}
+
 }  // namespace frg

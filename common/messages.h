@@ -22,10 +22,16 @@ inline constexpr size_t kChunkBytes = 1 << 20;
 inline bool HasEnded(pb::State state) { return state != pb::QUEUED && state != pb::RUNNING; }
 
 inline pb::State StateOf(const pb::Job& job) {
+  if (job.has_model()) return job.model().state();
   return job.has_flow() ? job.flow().state() : job.sweep().state();
 }
 
+inline std::string IdOf(const pb::Model& model) {
+  return model.name() + "@" + std::to_string(model.version());
+}
+
 inline std::string IdOf(const pb::Job& job) {
+  if (job.has_model()) return IdOf(job.model());
   return job.has_flow() ? std::to_string(job.flow().id()) : job.sweep().name();
 }
 
@@ -38,5 +44,8 @@ std::optional<double> GetParameter(const pb::Parameters& parameters, const std::
 
 // One line of JSON with the fields' own names; zeros and empty lists are included.
 std::string ToJson(const google::protobuf::Message& message);
+
+// Unknown fields, as from a later release, are ignored.
+bool FromJson(const std::string& json, google::protobuf::Message& message);
 
 }  // namespace frg

@@ -1,5 +1,6 @@
 // frgd: the daemon.
 #include <fcntl.h>
+#include <semaphore.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/file.h>
@@ -43,7 +44,10 @@ void Declare(CLI::App& app, DaemonOptions& options) {
       ->check(CLI::Range(1, kMaxThreads));
   app.add_option("--memory", options.engine.memory_bytes,
                  "Budget for jobs, such as 8GB (default: half the machine's memory)")
-      ->transform(size);
+      ->transform(size)
+      ->check([](const std::string& bytes) {
+        return std::stod(bytes) < 1e7 ? "must be at least 10MB, with its unit" : "";
+      });
   app.add_option("--cache-size", options.engine.cache_bytes,
                  "Limit on stored vertices that can be recomputed (default: 20GB)")
       ->transform(size);
@@ -91,11 +95,6 @@ pb::Connection Describe(const DaemonOptions& options, int port, const Credential
 }
 
 absl::Status Serve(const DaemonOptions& options) {
-  // Blocked before any thread starts, so that only sigwait receives them.
-  sigset_t stop_signals;
-  sigemptyset(&stop_signals);
-  for (int signal : {SIGTERM, SIGINT}) sigaddset(&stop_signals, signal);
-  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   for (int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   umask(0077);
   spdlog::set_default_logger(spdlog::stderr_logger_mt("frgd"));
@@ -104,6 +103,11 @@ absl::Status Serve(const DaemonOptions& options) {
   FRG_RETURN_IF_ERROR(LockHome(home));
   FRG_ASSIGN_OR_RETURN(const Credentials credentials, LoadCredentials(home, options.tls));
   ReportCrashesTo(Engine::CrashReport(home));
+  // A handler and not sigwait: libraries start threads before main, and those block no signal.
+  static sem_t stop_signal;
+  sem_init(&stop_signal, 0, 0);
+  for (int signal : {SIGTERM, SIGINT}) std::signal(signal, [](int) { sem_post(&stop_signal); });
+  UseOneTorchThread();
   FRG_ASSIGN_OR_RETURN(const auto engine, Engine::Start(options.engine));
   Service service(*engine);
   FRG_ASSIGN_OR_RETURN(const Listener listener,
@@ -113,8 +117,8 @@ absl::Status Serve(const DaemonOptions& options) {
   spdlog::info("listening on {} with {} threads; FRG_HOME is {}",
                HostAndPort(options.listen, listener.port), options.engine.threads, home.string());
 
-  int signal = 0;
-  sigwait(&stop_signals, &signal);
+  while (sem_wait(&stop_signal) != 0) {
+  }
   spdlog::info("stopping; pending jobs go on at the next start");
   // Every commit is atomic, so whatever still runs after this long is simply cut off.
   std::thread([] {

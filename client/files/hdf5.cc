@@ -18,6 +18,34 @@ void WithHdf5(const std::string& context, absl::FunctionRef<void()> body) {
   }
 }
 
+void ReadHdf5(const std::filesystem::path& path, absl::FunctionRef<void(const H5::H5File&)> read) {
+  H5::Exception::dontPrint();
+  const absl::Status status = Guarded([&] {
+    if (!std::ifstream(path)) return absl::ErrnoToStatus(errno, "cannot open it");
+    if (H5Fis_hdf5(path.c_str()) <= 0) return Invalid("it is not an HDF5 file");
+    WithHdf5("it is damaged, cut short or in use", [&] {
+      // Room for compressed chunks that span many snapshots, so that each is unpacked once.
+      const H5::FileAccPropList access;
+      access.setCache(0, 100'003, size_t{512} << 20, 1.0);
+      H5Pset_file_locking(access.getId(), /*use_file_locking=*/true, /*ignore_when_disabled=*/true);
+      read({path.string(), H5F_ACC_RDONLY, H5::FileCreatPropList::DEFAULT, access});
+    });
+    return absl::OkStatus();
+  });
+  if (!status.ok()) throw StatusError(Invalid(path.string(), ": ", status.message()));
+}
+
+std::string TextAttribute(const H5::H5Object& object, const std::string& name) {
+  std::string text;
+  if (!object.attrExists(name)) return text;
+  const H5::Attribute attribute = object.openAttribute(name);
+  if (attribute.getTypeClass() == H5T_STRING &&
+      attribute.getSpace().getSimpleExtentNpoints() == 1) {
+    attribute.read(attribute.getStrType(), text);
+  }
+  return text;
+}
+
 H5::H5File CreateHdf5(const AtomicFile& file) {
   H5dont_atexit();  // it would try once more to close a file that could not be written
   H5::Exception::dontPrint();

@@ -14,6 +14,11 @@ namespace frg {
 // Turns the library's exceptions into StatusError, with `context` before the cause.
 void WithHdf5(const std::string& context, absl::FunctionRef<void()> body);
 
+// Whatever goes wrong in `read` is thrown as bad input that names the file.
+void ReadHdf5(const std::filesystem::path& path, absl::FunctionRef<void(const H5::H5File&)> read);
+// Empty unless there is such an attribute.
+std::string TextAttribute(const H5::H5Object& object, const std::string& name);
+
 H5::H5File CreateHdf5(const AtomicFile& file);
 
 // Groups on the way to `name` are made too.

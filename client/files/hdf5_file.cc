@@ -45,6 +45,7 @@ class Hdf5File final : public ArrayFile {
     const auto* field =
         reflection->GetOneofFieldDescriptor(header, pb::DataPart::descriptor()->oneof_decl(0));
     WriteAttribute(group_, "json", ToJson(reflection->GetMessage(header, field)));
+    WriteAttribute(group_, "kind", std::string(field->name()));
     if (header.has_flow()) DescribeFlow(header.flow(), group_);
   }
 

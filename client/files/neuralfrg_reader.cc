@@ -1,7 +1,6 @@
 #include "client/files/neuralfrg_reader.h"
 
 #include <algorithm>
-#include <fstream>
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -67,15 +66,8 @@ struct NeuralFrgArrays {
 
   // The paper's files have t' as their one coupling.
   std::vector<std::string> InputNames() const {
-    if (couplings.attrExists("names") && input_count > 0) {
-      const H5::Attribute attribute = couplings.openAttribute("names");
-      std::string names;
-      if (attribute.getTypeClass() == H5T_STRING &&
-          attribute.getSpace().getSimpleExtentNpoints() == 1) {
-        attribute.read(attribute.getStrType(), names);
-        return absl::StrSplit(names, ',');
-      }
-    }
+    if (const std::string names = TextAttribute(couplings, "names"); !names.empty())
+      return absl::StrSplit(names, ',');
     if (input_count == 1) return {"tprime"};
     std::vector<std::string> names;
     for (hsize_t i = 1; i <= input_count; ++i) names.push_back(absl::StrCat("c", i));
@@ -127,16 +119,8 @@ bool SendFlows(const NeuralFrgArrays& arrays, const SendPart& send) {
   return true;
 }
 
-void SendFile(const std::filesystem::path& path, const std::string& sweep,
+void SendFile(const H5::H5File& file, const std::string& sweep,
               std::vector<std::string> input_names, const SendPart& send) {
-  H5::Exception::dontPrint();
-  if (!std::ifstream(path)) throw StatusError(absl::ErrnoToStatus(errno, "cannot open it"));
-  if (H5Fis_hdf5(path.c_str()) <= 0) throw StatusError(Invalid("it is not an HDF5 file"));
-  // Room for compressed chunks that span many snapshots, so that each is unpacked once.
-  const H5::FileAccPropList access;
-  access.setCache(0, 100'003, size_t{512} << 20, 1.0);
-  H5Pset_file_locking(access.getId(), /*use_file_locking=*/true, /*ignore_when_disabled=*/true);
-  const H5::H5File file(path.string(), H5F_ACC_RDONLY, H5::FileCreatPropList::DEFAULT, access);
   const NeuralFrgArrays arrays(file);
   if (input_names.empty()) input_names = arrays.InputNames();
   if (input_names.size() != arrays.input_count) {
@@ -156,12 +140,7 @@ void SendFile(const std::filesystem::path& path, const std::string& sweep,
 
 void ReadNeuralFrg(const std::filesystem::path& path, const std::string& sweep,
                    std::vector<std::string> input_names, const SendPart& send) {
-  const absl::Status status = Guarded([&] {
-    WithHdf5("it is damaged, cut short or in use",
-             [&] { SendFile(path, sweep, input_names, send); });
-    return absl::OkStatus();
-  });
-  if (!status.ok()) throw StatusError(Invalid(path.string(), ": ", status.message()));
+  ReadHdf5(path, [&](const H5::H5File& file) { SendFile(file, sweep, input_names, send); });
 }
 
 }  // namespace frg

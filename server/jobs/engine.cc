@@ -5,6 +5,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "server/jobs/crash_log.h"
 #include "server/jobs/names.h"
+#include "server/jobs/paging.h"
 #include "server/trajectory/compute.h"
 
 namespace frg {
@@ -15,21 +16,6 @@ constexpr const char* kBackupFile = "backup.partial";
 // The part of the memory budget that holds band tables between jobs.
 size_t IdleTableBytes(const EngineOptions& options) {
   return std::min(options.memory_bytes / 8, size_t{512} << 20);
-}
-
-struct PageRange {
-  int size;
-  std::optional<int64_t> after;
-};
-
-absl::StatusOr<PageRange> ParsePage(const pb::Page& page) {
-  if (page.page_size() < 0) return Invalid("page_size is ", page.page_size(), ", but must be >= 0");
-  const PageRange range{page.page_size() == 0 ? 50 : std::min(page.page_size(), 1000),
-                        FlowNumber(page.page_token())};
-  if (!page.page_token().empty() && !range.after) {
-    return Invalid("page_token must be the next_page_token of an earlier page");
-  }
-  return range;
 }
 
 }  // namespace
@@ -55,7 +41,8 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(const EngineOptions& optio
   FRG_ASSIGN_OR_RETURN(auto database, Database::Open(options.home / "frg.db"));
   FRG_ASSIGN_OR_RETURN(auto results, ResultStore::Open(*database, options.cache_bytes));
   std::unique_ptr<Engine> engine(new Engine(options, std::move(database), std::move(results)));
-  const std::vector<int64_t> suspects = TakeCrashReport(CrashReport(options.home));
+  const std::vector<int64_t>& suspects = engine->crash_suspects_ =
+      TakeCrashReport(CrashReport(options.home));
   FRG_RETURN_IF_ERROR(engine->jobs_.NoteCrash(suspects, /*alone=*/suspects.size() == 1));
   FRG_RETURN_IF_ERROR(engine->queue_.Resume());
   engine->executor_.emplace(engine->scheduler_, engine->queue_, engine->options_.solver);
@@ -70,24 +57,6 @@ absl::StatusOr<pb::Job> Engine::Get(const std::string& id) {
     FRG_ASSIGN_OR_RETURN(*job.mutable_sweep(), sweeps_.Get(id));
   }
   return job;
-}
-
-absl::Status Engine::Watch(const std::string& id, const KeepGoing& keep_going,
-                           const std::function<absl::Status(const pb::Job&)>& send) {
-  using Clock = std::chrono::steady_clock;
-  std::string last;
-  Clock::time_point sent;
-  return changes_.Await(keep_going, [&]() -> absl::StatusOr<bool> {
-    FRG_ASSIGN_OR_RETURN(const pb::Job job, Get(id));
-    const bool ended = HasEnded(StateOf(job));
-    const bool changed = job.SerializeAsString() != last;
-    if (ended || Clock::now() - sent > std::chrono::milliseconds(changed ? 50 : 1800)) {
-      FRG_RETURN_IF_ERROR(send(job));
-      last = job.SerializeAsString();
-      sent = Clock::now();
-    }
-    return ended;
-  });
 }
 
 absl::StatusOr<pb::Job> Engine::Cancel(const std::string& id) {
@@ -118,10 +87,7 @@ absl::StatusOr<pb::ListFlowsResponse> Engine::ListFlows(const pb::ListFlowsReque
   }
   FRG_ASSIGN_OR_RETURN(auto flows, jobs_.ListFlows(filter));
   pb::ListFlowsResponse response;
-  if (std::ssize(flows) > page.size) {
-    flows.pop_back();
-    response.set_next_page_token(absl::StrCat(flows.back().id()));
-  }
+  if (page.Trim(flows)) response.set_next_page_token(absl::StrCat(flows.back().id()));
   for (pb::Flow& flow : flows) queue_.Refresh(*response.add_flows() = std::move(flow));
   return response;
 }
@@ -130,10 +96,7 @@ absl::StatusOr<pb::ListSweepsResponse> Engine::ListSweeps(const pb::Page& page) 
   FRG_ASSIGN_OR_RETURN(const PageRange range, ParsePage(page));
   FRG_ASSIGN_OR_RETURN(auto sweeps, jobs_.ListSweeps(range.after, range.size + 1));
   pb::ListSweepsResponse response;
-  if (std::ssize(sweeps) > range.size) {
-    sweeps.pop_back();
-    response.set_next_page_token(absl::StrCat(sweeps.back().id));
-  }
+  if (range.Trim(sweeps)) response.set_next_page_token(absl::StrCat(sweeps.back().id));
   for (const SweepRecord& sweep : sweeps) *response.add_sweeps() = sweeps_.Describe(sweep);
   return response;
 }

@@ -34,9 +34,6 @@ class Engine {
 
   // By a flow's number or a sweep's name.
   absl::StatusOr<pb::Job> Get(const std::string& id);
-  // Sends the job now, when it changes, and every two seconds, until it has ended.
-  absl::Status Watch(const std::string& id, const KeepGoing& keep_going,
-                     const std::function<absl::Status(const pb::Job&)>& send);
   absl::StatusOr<pb::Job> Cancel(const std::string& id);
   absl::Status Remove(const std::string& id, const KeepGoing& keep_going);
 
@@ -48,6 +45,10 @@ class Engine {
   absl::Status Backup(const KeepGoing& keep_going,
                       const std::function<absl::Status(const std::string&)>& send);
 
+  // What was running when the daemon last crashed.
+  const std::vector<int64_t>& crash_suspects() const { return crash_suspects_; }
+
+  Database& database() { return *database_; }
   JobStore& jobs() { return jobs_; }
   ResultStore& results() { return *results_; }
   Changes& changes() { return changes_; }
@@ -61,6 +62,7 @@ class Engine {
 
   EngineOptions options_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  std::vector<int64_t> crash_suspects_;
   std::unique_ptr<Database> database_;
   std::unique_ptr<ResultStore> results_;
   JobStore jobs_;

@@ -92,13 +92,20 @@ absl::Status ExportFlow(Queue& queue, ResultStore& results, const pb::ReadFlowRe
   // Checked against the summary first, so that a bad request recomputes nothing.
   const pb::Sampling& sampling = request.sampling();
   FRG_ASSIGN_OR_RETURN(const pb::Flow flow, queue.Await(request.id(), keep_going));
-  FRG_RETURN_IF_ERROR(SampleTimes(sampling, flow.start_time(), flow.final_time()).status());
+  if (const auto times = SampleTimes(sampling, flow.start_time(), flow.final_time()); !times.ok()) {
+    return Invalid(times.status().message(), " (flow ", flow.id(), ")");
+  }
   const pb::Keep need =
       sampling.where_case() == pb::Sampling::WHERE_NOT_SET ? pb::LAST : pb::TRAJECTORY;
   FRG_ASSIGN_OR_RETURN(FlowReader reader,
                        FlowReader::Open(queue, results, request.id(), need, keep_going));
-  FRG_ASSIGN_OR_RETURN(const std::vector<double> times,
-                       SampleTimes(sampling, flow.start_time(), reader.flow().final_time()));
+  // A replacement from a newer solver may stop a little earlier.
+  const double stop = reader.flow().final_time();
+  FRG_ASSIGN_OR_RETURN(
+      std::vector<double> times,
+      SampleTimes(sampling, flow.start_time(), stop, /*may_extrapolate=*/sampling.has_times()));
+  std::erase_if(times, [&](double time) { return time > stop; });
+  if (times.empty()) return SampleTimes(sampling, flow.start_time(), stop).status();
 
   pb::DataPart header;
   *header.mutable_flow() = reader.flow();

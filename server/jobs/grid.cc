@@ -28,7 +28,9 @@ double Between(double first, double last, double share) {
 
 absl::StatusOr<Points> AxisPoints(const pb::Axis& axis) {
   const std::string name = axis.parameter().substr(0, 40);
-  if (!axis.values().empty() + !axis.names().empty() + axis.has_range() != 1) {
+  if (std::min(axis.values_size(), 1) + std::min(axis.names_size(), 1) +
+          (axis.has_range() ? 1 : 0) !=
+      1) {
     return Invalid("the axis of ", name, " must have exactly one of values, names and range");
   }
   const pb::Range& range = axis.range();

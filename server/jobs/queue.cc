@@ -16,6 +16,9 @@ absl::Status Queue::Resume(std::optional<int64_t> sweep) {
   for (FlowRecord& flow : flows) {
     // The solver's version and the memory budget may have changed since.
     absl::StatusOr<FlowRecord> checked = Prepare(flow.request.parameters(), flow.keep);
+    if (absl::IsOutOfRange(checked.status())) {
+      return Within(absl::StrCat("flow ", flow.id, " is pending"), checked.status());
+    }
     if (flow.crashes >= kMaxCrashes) {
       checked = absl::AbortedError("it crashed the daemon three times while running alone");
     }

@@ -24,7 +24,8 @@ class Queue {
   Queue(JobStore& jobs, ResultStore& results, Scheduler& scheduler, Changes& changes)
       : jobs_(jobs), results_(results), scheduler_(scheduler), changes_(changes) {}
 
-  // Queues what the store has pending, in all sweeps or in one.
+  // Queues what the store has pending, in all sweeps or in one. OutOfRange, and no flow is
+  // given up, if one does not fit the memory budget.
   absl::Status Resume(std::optional<int64_t> sweep = std::nullopt);
 
   // Checks a request.

@@ -124,15 +124,15 @@ absl::Status Scheduler::CheckMemory(size_t bytes) const {
   if (bytes <= memory_budget_) return absl::OkStatus();
   return absl::OutOfRangeError(
       absl::StrCat("this needs about ", bytes >> 20, " MiB, but the daemon's budget for jobs is ",
-                   memory_budget_ >> 20, " MiB; lower nk or start frgd with more --memory"));
+                   memory_budget_ >> 20, " MiB; start frgd with more --memory"));
 }
 
-absl::StatusOr<std::shared_ptr<void>> Scheduler::Reserve(size_t bytes,
+absl::StatusOr<std::shared_ptr<void>> Scheduler::Reserve(size_t bytes, size_t room,
                                                          const KeepGoing& keep_going) {
-  FRG_RETURN_IF_ERROR(CheckMemory(bytes));
+  FRG_RETURN_IF_ERROR(CheckMemory(bytes + room));
   std::unique_lock lock(mutex_);
   absl::Status status;
-  while (status.ok() && load_.memory + bytes > memory_budget_) {
+  while (status.ok() && std::max(load_.memory, reserved_ + room) + bytes > memory_budget_) {
     // Flows hold back only for memory that other flows will free.
     const int blocks_flows = static_cast<int>(load_.running > 0);
     reservations_waiting_ += blocks_flows;
@@ -143,9 +143,11 @@ absl::StatusOr<std::shared_ptr<void>> Scheduler::Reserve(size_t bytes,
   changed_.notify_all();
   FRG_RETURN_IF_ERROR(status);
   load_.memory += bytes;
+  reserved_ += bytes;
   return std::shared_ptr<void>(nullptr, [this, bytes](void* /*nothing*/) {
     const std::lock_guard release_lock(mutex_);
     load_.memory -= bytes;
+    reserved_ -= bytes;
     changed_.notify_all();
   });
 }

@@ -80,8 +80,10 @@ class Scheduler {
   };
   void Finish(const TaskPtr& task, absl::FunctionRef<void(const Settled&)> record);
 
-  // Takes memory from the budget for other work, until the handle is dropped.
-  absl::StatusOr<std::shared_ptr<void>> Reserve(size_t bytes, const KeepGoing& keep_going);
+  // Takes memory from the budget for other work, until the handle is dropped. Such handles
+  // together leave `room` free, so that a flow which their holders wait for can always start.
+  absl::StatusOr<std::shared_ptr<void>> Reserve(size_t bytes, size_t room,
+                                                const KeepGoing& keep_going);
   absl::Status CheckMemory(size_t bytes) const;
 
   // Set if the flow is running.
@@ -106,6 +108,7 @@ class Scheduler {
   int64_t last_sweep_ = kNoSweep;
   Load load_{};
   int running_singles_ = 0;
+  size_t reserved_ = 0;  // part of the load
   int reservations_waiting_ = 0;
   bool suspect_running_ = false;
 };

@@ -16,6 +16,12 @@ absl::Status CheckRefinement(const pb::CreateSweepRequest& request, const pb::Pa
       return Invalid("refine names '", name.substr(0, 40),
                      "', but must name a continuous parameter that the sweep sets");
     }
+    for (const pb::Sample::Side& side : request.grid().sample().box()) {
+      if (side.parameter() == name) continue;
+      return Invalid("refine names ", name,
+                     ", but needs points that differ in that alone, and these are sampled in ",
+                     side.parameter().substr(0, 40), "; use first:last:count");
+    }
     if (!(width >= 1e-6 && std::isfinite(width))) {
       return Invalid("refine has the width ", Shortest(width), ", but it must be at least 1e-6");
     }
@@ -53,7 +59,7 @@ absl::StatusOr<pb::Sweep> Sweeps::Create(pb::CreateSweepRequest request,
 
   const std::lock_guard lock(create_mutex_);
   if (const auto existing = jobs_.GetSweep(request.name()); existing.ok()) {
-    FRG_RETURN_IF_ERROR(Reopen(*existing, request));
+    FRG_RETURN_IF_ERROR(Reopen(*existing, request, points.size()));
   } else {
     const auto span = absl::MakeSpan(flows);
     FRG_RETURN_IF_ERROR(queue_.Admit(span, [&] { return jobs_.AddSweep(request, span); }));
@@ -61,9 +67,11 @@ absl::StatusOr<pb::Sweep> Sweeps::Create(pb::CreateSweepRequest request,
   return Get(request.name());
 }
 
-absl::Status Sweeps::Reopen(const SweepRecord& existing, const pb::CreateSweepRequest& request) {
+absl::Status Sweeps::Reopen(const SweepRecord& existing, const pb::CreateSweepRequest& request,
+                            size_t points) {
   FRG_ASSIGN_OR_RETURN(const auto earlier, jobs_.GetSweepRequest(existing.id));
-  if (!google::protobuf::util::MessageDifferencer::Equals(earlier, request)) {
+  if (!google::protobuf::util::MessageDifferencer::Equals(earlier, request) ||
+      existing.sweep.counts().total() < points) {  // some have been removed
     return JobStore::NameTaken(request.name());
   }
   FRG_RETURN_IF_ERROR(jobs_.Reopen(existing.id, !request.refine().empty()));
@@ -124,7 +132,11 @@ absl::Status Sweeps::Refine(int64_t sweep) {
   FRG_ASSIGN_OR_RETURN(const auto request, jobs_.GetSweepRequest(sweep));
   FRG_ASSIGN_OR_RETURN(const auto known, jobs_.FlowsOf(sweep));
   auto points = BorderMidpoints(known, {request.refine().begin(), request.refine().end()});
-  points.resize(std::min(points.size(), kMaxSweepFlows - known.size()));
+  if (known.size() + points.size() > kMaxSweepFlows) {
+    spdlog::warn("sweep {} is refined no further: it would exceed {} flows", request.name(),
+                 kMaxSweepFlows);
+    points.clear();
+  }
   auto flows = Prepare(points, request.keep());
   if (points.empty() || !flows.ok()) {
     FRG_RETURN_IF_ERROR(jobs_.StopRefining(sweep));

@@ -27,7 +27,8 @@ class Sweeps {
  private:
   absl::StatusOr<std::vector<FlowRecord>> Prepare(const std::vector<pb::Parameters>& points,
                                                   pb::Keep keep) const;
-  absl::Status Reopen(const SweepRecord& existing, const pb::CreateSweepRequest& request);
+  absl::Status Reopen(const SweepRecord& existing, const pb::CreateSweepRequest& request,
+                      size_t points);
   absl::Status Refine(int64_t sweep);
   void RefineUntil(const std::stop_token& stop);
 

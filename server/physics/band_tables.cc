@@ -8,13 +8,6 @@ namespace {
 
 static_assert(kMaxPatches <= 256, "the tables of the fourth patch hold bytes");
 
-std::vector<float> FormFactor(const Order& order, const std::vector<Momentum>& momenta) {
-  Eigen::VectorXd f(momenta.size());
-  for (int a = 0; a < f.size(); ++a) f[a] = order.form_factor(momenta[a]);
-  const Eigen::VectorXf scaled = (f.normalized() * std::sqrt(f.size())).cast<float>();
-  return {scaled.begin(), scaled.end()};
-}
-
 std::vector<Momentum> MomentaBySlot(const Patches& patches, const Symmetry& symmetry) {
   std::vector<Momentum> momenta(patches.size());
   for (int a = 0; a < patches.size(); ++a) momenta[a] = patches[symmetry.Patch(a)];
@@ -22,6 +15,14 @@ std::vector<Momentum> MomentaBySlot(const Patches& patches, const Symmetry& symm
 }
 
 }  // namespace
+
+std::vector<float> FormFactor(const Patches& patches, const Symmetry& symmetry,
+                              const Order& order) {
+  Eigen::VectorXd f(patches.size());
+  for (int a = 0; a < f.size(); ++a) f[a] = order.form_factor(patches[symmetry.Patch(a)]);
+  const Eigen::VectorXf scaled = (f.normalized() * std::sqrt(f.size())).cast<float>();
+  return {scaled.begin(), scaled.end()};
+}
 
 std::vector<int> Partners(const Patches& patches, const Symmetry& symmetry, Channel channel,
                           Momentum q) {
@@ -65,7 +66,7 @@ BandTables::BandTables(const FlowParameters& parameters)
   }
   for (int i = 0; i < std::ssize(Orders()); ++i) {
     const Order& order = Orders()[i];
-    const std::vector<float> form_factor = FormFactor(order, k);
+    const std::vector<float> form_factor = FormFactor(patches, symmetry, order);
     for (Momentum q : order.wave_vectors) {
       probes.push_back({i, order.channel, q, transfers.Add(q),
                         Partners(patches, symmetry, order.channel, q), form_factor});

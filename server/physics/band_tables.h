@@ -20,9 +20,12 @@ struct Probe {
   Channel channel;
   Momentum wave_vector;
   Transfer transfer;
-  std::vector<int> partners;       // see Partners
-  std::vector<float> form_factor;  // with mean square 1
+  std::vector<int> partners;  // see Partners
+  std::vector<float> form_factor;
 };
+
+// By slot, with mean square 1.
+std::vector<float> FormFactor(const Patches& patches, const Symmetry& symmetry, const Order& order);
 
 // For each slot a, the slot of -k_a in the pairing channel and else of k_a + q.
 std::vector<int> Partners(const Patches& patches, const Symmetry& symmetry, Channel channel,

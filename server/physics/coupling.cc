@@ -9,14 +9,12 @@ Eigen::MatrixXf Coupling(const Symmetry& symmetry, Channel channel,
   for (int a = 0; a < n; ++a) {
     const int* back = symmetry.Moved(Inverse(a % kGroupOrder));
     const float* plane = vertex + static_cast<size_t>(a / kGroupOrder) * n * n;
-    const auto v = [&](int b, int c) { return plane[back[b] * n + back[c]]; };
-    const int partner = partners[a];
-    if (channel == Channel::kPairing) {
-      for (int b = 0; b < n; ++b) w(a, b) = v(partner, b);
-    } else if (channel == Channel::kSpin) {
-      for (int b = 0; b < n; ++b) w(a, b) = -v(partners[b], b);
-    } else {
-      for (int b = 0; b < n; ++b) w(a, b) = 2 * v(partners[b], partner) - v(partners[b], b);
+    for (int b = 0; b < n; ++b) {
+      float sum = 0;
+      CouplingTerms(channel, partners[a], b, partners[b], [&](float factor, int k2, int k3) {
+        sum += factor * plane[back[k2] * n + back[k3]];
+      });
+      w(a, b) = sum;
     }
   }
   return w;

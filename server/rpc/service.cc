@@ -1,6 +1,9 @@
 #include "server/rpc/service.h"
 
 #include "common/grpc_status.h"
+#include "server/analysis/dmd_request.h"
+#include "server/analysis/insight.h"
+#include "server/analysis/prediction.h"
 #include "server/jobs/export.h"
 #include "server/jobs/importer.h"
 
@@ -59,23 +62,23 @@ grpc::Status Service::CreateSweep(Context* context, const pb::CreateSweepRequest
 }
 
 grpc::Status Service::Get(Context* /*context*/, const pb::JobRequest* request, pb::Job* job) {
-  return Answer(job, [&] { return engine_.Get(request->id()); });
+  return Answer(job, [&] { return directory_.Get(request->id()); });
 }
 
 grpc::Status Service::Watch(Context* context, const pb::JobRequest* request,
                             grpc::ServerWriter<pb::Job>* writer) {
   return Handle([&] {
-    return engine_.Watch(request->id(), WhileWanted(context),
-                         [&](const pb::Job& job) { return Write(writer, job); });
+    return directory_.Watch(request->id(), WhileWanted(context),
+                            [&](const pb::Job& job) { return Write(writer, job); });
   });
 }
 
 grpc::Status Service::Cancel(Context* /*context*/, const pb::JobRequest* request, pb::Job* job) {
-  return Answer(job, [&] { return engine_.Cancel(request->id()); });
+  return Answer(job, [&] { return directory_.Cancel(request->id()); });
 }
 
 grpc::Status Service::Delete(Context* context, const pb::JobRequest* request, Empty* /*empty*/) {
-  return Handle([&] { return engine_.Remove(request->id(), WhileWanted(context)); });
+  return Handle([&] { return directory_.Remove(request->id(), WhileWanted(context)); });
 }
 
 grpc::Status Service::ListFlows(Context* /*context*/, const pb::ListFlowsRequest* request,
@@ -121,6 +124,63 @@ grpc::Status Service::Backup(Context* context, const Empty* /*empty*/,
       chunk.set_data(data);
       return Write(writer, chunk);
     });
+  });
+}
+
+grpc::Status Service::Decompose(Context* context, const pb::DecomposeRequest* request,
+                                grpc::ServerWriter<pb::DataPart>* writer) {
+  return Handle([&] {
+    return DecomposeFlows({engine_, WhileWanted(context)}, *request, SenderTo(writer));
+  });
+}
+
+grpc::Status Service::Train(Context* context, const pb::TrainRequest* request, pb::Model* model) {
+  return Answer(model, [&] { return models_.Train(*request, WhileWanted(context)); });
+}
+
+grpc::Status Service::Predict(Context* context, const pb::PredictRequest* request,
+                              grpc::ServerWriter<pb::DataPart>* writer) {
+  return Handle([&] {
+    FRG_ASSIGN_OR_RETURN(const auto surrogate, models_.Load(request->model()));
+    return frg::Predict({engine_, WhileWanted(context)}, *surrogate, *request, SenderTo(writer));
+  });
+}
+
+grpc::Status Service::Analyse(Context* /*context*/, const pb::AnalyseRequest* request,
+                              pb::Analysis* analysis) {
+  return Answer(analysis,
+                [&] { return frg::Analyse(*OrThrow(models_.Load(request->model())), *request); });
+}
+
+grpc::Status Service::ListModels(Context* /*context*/, const pb::Page* page,
+                                 pb::ListModelsResponse* response) {
+  return Answer(response, [&] { return models_.List(*page); });
+}
+
+grpc::Status Service::ExportModel(Context* /*context*/, const pb::JobRequest* request,
+                                  grpc::ServerWriter<pb::DataPart>* writer) {
+  return Handle([&] {
+    FRG_ASSIGN_OR_RETURN(const auto surrogate, models_.Load(request->id()));
+    pb::DataPart part;
+    *part.mutable_model() = surrogate->model();
+    FRG_RETURN_IF_ERROR(Write(writer, part));
+    return SendArrays(surrogate->Save(), [&](const pb::ArrayChunk& chunk) {
+      *part.mutable_chunk() = chunk;
+      return Write(writer, part);
+    });
+  });
+}
+
+grpc::Status Service::ImportModel(Context* /*context*/, grpc::ServerReader<pb::DataPart>* reader,
+                                  pb::Model* model) {
+  return Answer(model, [&]() -> absl::StatusOr<pb::Model> {
+    pb::DataPart header;
+    if (!reader->Read(&header) || !header.has_model())
+      return Invalid("the stream must start with the model");
+    ArrayCollector collector(engine_.scheduler().memory_budget() / 4);
+    for (pb::DataPart part; reader->Read(&part);) FRG_RETURN_IF_ERROR(collector.Add(part.chunk()));
+    FRG_ASSIGN_OR_RETURN(Arrays arrays, std::move(collector).Finish());
+    return models_.Import(header.model(), std::move(arrays));
   });
 }
 

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "frg/v1/service.grpc.pb.h"
-#include "server/jobs/engine.h"
+#include "server/analysis/directory.h"
 
 namespace frg {
 
@@ -13,7 +13,8 @@ class Service final : public pb::Frg::Service {
   using Context = grpc::ServerContext;
   using Empty = google::protobuf::Empty;
 
-  explicit Service(Engine& engine) : engine_(engine) {}
+  explicit Service(Engine& engine)
+      : engine_(engine), models_(engine), directory_(engine, models_) {}
 
   // Makes calls that wait or stream end with UNAVAILABLE.
   void Stop();
@@ -37,11 +38,26 @@ class Service final : public pb::Frg::Service {
                       pb::Sweep* sweep) override;
   grpc::Status Backup(Context* context, const Empty* empty,
                       grpc::ServerWriter<pb::FileChunk>* writer) override;
+  grpc::Status Decompose(Context* context, const pb::DecomposeRequest* request,
+                         grpc::ServerWriter<pb::DataPart>* writer) override;
+  grpc::Status Train(Context* context, const pb::TrainRequest* request, pb::Model* model) override;
+  grpc::Status Predict(Context* context, const pb::PredictRequest* request,
+                       grpc::ServerWriter<pb::DataPart>* writer) override;
+  grpc::Status Analyse(Context* context, const pb::AnalyseRequest* request,
+                       pb::Analysis* analysis) override;
+  grpc::Status ListModels(Context* context, const pb::Page* page,
+                          pb::ListModelsResponse* response) override;
+  grpc::Status ExportModel(Context* context, const pb::JobRequest* request,
+                           grpc::ServerWriter<pb::DataPart>* writer) override;
+  grpc::Status ImportModel(Context* context, grpc::ServerReader<pb::DataPart>* reader,
+                           pb::Model* model) override;
 
  private:
   KeepGoing WhileWanted(Context* context) const;
 
   Engine& engine_;
+  Models models_;
+  JobDirectory directory_;
   std::atomic<bool> stopping_ = false;
 };
 

@@ -92,6 +92,23 @@ constexpr std::array kMigrations = {R"sql(
     DELETE FROM results
       WHERE id = old.result AND NOT EXISTS (SELECT 1 FROM flows WHERE result = old.result);
   END;
+
+  -- A running training is QUEUED here, and its arrays are its last checkpoint.
+  CREATE TABLE models (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    state INTEGER NOT NULL,
+    crashes INTEGER NOT NULL,
+    description BLOB NOT NULL,
+    UNIQUE (name, version)
+  );
+  CREATE TABLE model_arrays (
+    model INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
+    piece INTEGER NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (model, piece)
+  );
 )sql"};
 
 }  // namespace

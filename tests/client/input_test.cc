@@ -32,6 +32,8 @@ TEST(PointsFile, NamesTheLineAndTheCause) {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"", "no line names the columns"},
            {"-0.3,3\n", "no line names the columns"},
+           {"-t'/t,u\n0.3,3\n", "there is no parameter '-t'/t'"},
+           {"vstop\n1,000\n", "decimals or thousands"},
            {"tprime,u\n", "no point below line 1"},
            {"title\ntprime,uu\n-0.3,3\n", "line 2: there is no parameter 'uu'"},
            {"tprime,u,U\n0,1,2\n", "line 1: there are two columns for u"},

@@ -152,6 +152,7 @@ TEST_F(Durability, ABackupTakenUnderLoadRestores) {
   Succeed("sweep --name s --tprime -0.1 --u 3:4:100 --nk 24 --detach");
   Lab restored;
   std::filesystem::create_directory(restored.home());
+  ExpectError(Run("backup -o home/frg.db"), 2, "belongs elsewhere");
   Succeed("backup -o " + restored.home() + "/frg.db");
   restored.Start();
   EXPECT_EQ(restored.Json<pb::Sweep>("watch s").counts().succeeded(), 100);

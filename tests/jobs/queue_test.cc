@@ -98,7 +98,7 @@ TEST_F(QueueTest, JobsStartOnlyWhileTheirMemoryFits) {
   options_.memory_bytes = 16 << 20;  // for one of these flows
   after_solving_ = [&](const Task&, auto&) { EXPECT_EQ(Status().running(), 1); };
   Start();
-  auto reserved = OrThrow(engine_->scheduler().Reserve(10 << 20, absl::OkStatus));
+  auto reserved = OrThrow(engine_->scheduler().Reserve(10 << 20, 0, absl::OkStatus));
   Create(SweepOver("tight", {2, 3, 4, 5}));
   EXPECT_EQ(Status().running(), 0);
   reserved.reset();
@@ -144,6 +144,8 @@ TEST_F(QueueTest, ARestartFinishesWhatWasPending) {
   Create(SweepOver("s", {2, 3, 4}));
   ASSERT_TRUE(HasStarted(2));
   engine_.reset();
+  EXPECT_THAT(MessageOf(Engine::Start({.home = options_.home, .memory_bytes = 8}).status()),
+              HasSubstr("--memory"));
   hold_below_ = 0;
   Start();
   for (const pb::Flow& flow : Await("s")) EXPECT_EQ(flow.state(), pb::SUCCEEDED);
@@ -194,6 +196,7 @@ TEST_F(QueueTest, ManyClientsAtOnceUnderATinyCache) {
   Start();
   const Floats truth = VertexAt(Submit(3), 1.5);
   std::vector<std::jthread> clients;
+  clients.reserve(8);
   for (int seed = 0; seed < 8; ++seed) {
     clients.emplace_back([&, seed] {
       std::mt19937 random(seed);

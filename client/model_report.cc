@@ -1,0 +1,95 @@
+#include "client/model_report.h"
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "client/report.h"
+
+namespace frg {
+namespace {
+
+std::string InputRanges(const pb::Model& model) {
+  return absl::StrJoin(model.inputs(), ", ", [](std::string* out, const pb::Model::Input& input) {
+    absl::StrAppendFormat(out, "%s %g to %g", input.name(), input.low(), input.high());
+  });
+}
+
+std::string Percentages(const pb::Model::Spread& spread) {
+  return absl::StrFormat("%.2f / %.2f / %.1f", 100 * spread.median(), 100 * spread.p90(),
+                         100 * spread.worst());
+}
+
+}  // namespace
+
+void PrintModel(const pb::Model& model, std::ostream& out) {
+  out << "Model " << IdOf(model) << ", from sweep " << model.request().sweep() << ": "
+      << model.architecture() << ", " << InputRanges(model) << "\n";
+  if (model.state() != pb::SUCCEEDED) {
+    out << "It is " << StateName(model.state()) << (model.has_error() ? ": " + model.error() : "")
+        << ", at step " << model.step() << " of " << model.steps() << ".\n";
+    return;
+  }
+  out << absl::StrFormat("Trained on %d flows in %.1f s.\n", model.training_flows(),
+                         model.train_seconds());
+  if (model.has_target_met()) {
+    out << "The target error was " << (model.target_met() ? "met" : "not met within the budget")
+        << ", after " << model.rounds() << " rounds of added flows.\n";
+  }
+  const pb::Model::Report& report = model.report();
+  out << "\nErrors in percent on " << report.flows()
+      << " unseen flows (median / 90th percentile / worst):\n";
+  Table table({"predictor", "trajectory", "last snapshot", "final scale", "right labels"});
+  for (const pb::Model::Score& score : report.scores()) {
+    table.Add(
+        {score.predictor(), Percentages(score.trajectory()), Percentages(score.last_snapshot()),
+         Percentages(score.final_scale()),
+         score.has_right_labels() ? absl::StrFormat("%.1f", 100 * score.right_labels()) : ""});
+  }
+  table.Print(out);
+  out << absl::StrFormat(
+      "The error estimate covers %.0f%% of them, and is %.1f times the error in the median.\n",
+      100 * report.estimate_covers(), report.estimate_ratio());
+}
+
+Table ModelTable(const pb::ListModelsResponse& page) {
+  Table table({"model", "state", "sweep", "architecture", "inputs", "median_error"});
+  for (const pb::Model& model : page.models()) {
+    Table::Row row = {IdOf(model),          StateName(model.state()), model.request().sweep(),
+                      model.architecture(), InputRanges(model),       ""};
+    if (!model.report().scores().empty())
+      row.back() = model.report().scores(0).trajectory().median();
+    table.Add(row);
+  }
+  return table;
+}
+
+void PrintPrediction(const pb::Prediction& prediction, std::ostream& out) {
+  out << Outcome(prediction.diverged(), prediction.final_scale(),
+                 prediction.parameters().regulator(), prediction.leading())
+      << "\n";
+  for (const std::string& order : prediction.competing())
+    out << "Competing: " << OrderTitle(order) << ".\n";
+  if (prediction.has_flow()) {
+    out << "From the solver (flow " << prediction.flow() << "), because " << prediction.reason()
+        << ".\n";
+  } else {
+    out << absl::StrFormat(
+        "From the surrogate, with an estimated error of %.2g%% in the trajectory.\n",
+        100 * prediction.estimated_error());
+  }
+}
+
+Table PredictionTable(const pb::Predictions& predictions, bool complete) {
+  std::vector<NamedCells> rows;
+  for (const pb::Prediction& prediction : predictions.predictions()) {
+    NamedCells& row = rows.emplace_back(Coordinates(prediction.inputs(), prediction.parameters()));
+    row.insert(row.end(), {{"final_scale", prediction.final_scale()},
+                           {"leading", prediction.leading()},
+                           {"competing", absl::StrJoin(prediction.competing(), " ")},
+                           {"source", prediction.source()},
+                           {"estimated_error", prediction.estimated_error()}});
+    if (complete) AddOrderColumns(prediction, row);
+  }
+  return TableOfRows(rows, complete);
+}
+
+}  // namespace frg

@@ -1,0 +1,284 @@
+#include "server/analysis/dmd_request.h"
+
+#include <numeric>
+
+#include "common/numbers.h"
+#include "server/dmd/decomposition.h"
+#include "server/dmd/mode_channels.h"
+
+namespace frg {
+namespace {
+
+constexpr int kMaxRank = 64;
+constexpr int kSharedComponents = 96;
+constexpr size_t kMaxDmdFlows = 10'000;
+
+absl::StatusOr<DmdOptions> ReadOptions(const pb::DecomposeRequest& request, const pb::Dmd& named) {
+  const std::map<std::string, DmdMethod> methods = {{"optimized", DmdMethod::kOptimized},
+                                                    {"exact", DmdMethod::kExact},
+                                                    {"sparse", DmdMethod::kSparse}};
+  if (!methods.contains(named.method())) {
+    return Invalid("method is '", named.method(), "', but must be optimized, exact or sparse");
+  }
+  if (named.flows_size() > 1 && named.method() != "exact") {
+    return Invalid("method is ", named.method(), ", but several flows need exact");
+  }
+  if (named.reconstruction() != "amplitudes" && named.reconstruction() != "projection") {
+    return Invalid("reconstruction is '", named.reconstruction(),
+                   "', but must be amplitudes or projection");
+  }
+  if (request.has_rank() && (request.rank() < 1 || request.rank() > 10'000)) {
+    return Invalid("rank is ", request.rank(), ", but must be from 1 to ", kMaxRank);
+  }
+  if (request.has_tolerance() && !(request.tolerance() > 0 && request.tolerance() < 1)) {
+    return Invalid("tolerance is ", Shortest(request.tolerance()),
+                   ", but must lie between 0 and 1");
+  }
+  if (request.has_snapshots() && (request.snapshots() < 3 || request.snapshots() > 256)) {
+    return Invalid("snapshots is ", request.snapshots(), ", but must be from 3 to 256");
+  }
+  DmdOptions options{.method = methods.at(named.method()),
+                     .project = named.reconstruction() == "projection",
+                     .max_rank = kMaxRank,
+                     .curve = request.curve()};
+  if (request.has_rank()) options.rank = request.rank();
+  if (request.has_tolerance()) options.tolerance = request.tolerance();
+  return options;
+}
+
+void Set(pb::Complex& message, std::complex<double> z) {
+  message.set_real(z.real());
+  message.set_imag(z.imag());
+}
+
+// Fastest growing first. Each mode is turned to be as real as it can be.
+Modes Arranged(const Modes& modes) {
+  std::vector<Eigen::Index> order(modes.rank());
+  std::iota(order.begin(), order.end(), 0);
+  const auto key = [&](Eigen::Index j) {
+    return std::pair(std::abs(modes.eigenvalues[j]), modes.eigenvalues[j].imag());
+  };
+  std::sort(order.begin(), order.end(), [&](auto a, auto b) { return key(a) > key(b); });
+  Modes arranged{modes.eigenvalues(order), modes.vectors(Eigen::indexing::all, order)};
+  for (auto vector : arranged.vectors.colwise()) {
+    vector *= std::polar(1.0, -std::arg(vector.array().square().sum()) / 2);
+  }
+  return arranged;
+}
+
+// Its steps throw StatusError.
+class DmdRun {
+ public:
+  DmdRun(const FlowSource& source, const pb::DecomposeRequest& request)
+      : source_(source),
+        request_(request),
+        flows_(OrThrow(source.Await({request.ids().begin(), request.ids().end()}))),
+        count_(request.has_snapshots() ? request.snapshots() : 32) {
+    if (flows_.size() > kMaxDmdFlows) {
+      throw StatusError(Invalid("there are ", flows_.size(), " flows, but at most ", kMaxDmdFlows));
+    }
+    const bool single = flows_.size() == 1;
+    if (single) target_ = flows_.front();
+    if (request.has_apply())
+      target_ = OrThrow(source.engine.queue().Await(request.apply(), source.keep_going));
+    shape_ = OrThrow(CommonShape(flows_));
+    if (target_) OrThrow(CommonShape({flows_.front(), *target_}));
+
+    for (const pb::Flow& flow : flows_) result_.add_flows(flow.id());
+    result_.set_method(!request.method().empty() ? request.method()
+                       : single                  ? "optimized"
+                                                 : "exact");
+    result_.set_reconstruction(!request.reconstruction().empty() ? request.reconstruction()
+                               : single && !request.has_apply()  ? "amplitudes"
+                                                                 : "projection");
+    options_ = OrThrow(ReadOptions(request, result_));
+    options_.noise = StorageNoise(shape_);
+    options_.keep_going = source.keep_going;
+    for (const pb::Flow& flow : flows_) {
+      result_.set_step(
+          std::max(result_.step(), (flow.final_time() - flow.start_time()) / (count_ - 1)));
+    }
+    if (!request.has_sampling()) return;
+    if (!target_) throw StatusError(Invalid("name the flow to reconstruct with --apply"));
+    sampled_ = OrThrow(SampleTimes(request.sampling(), target_->start_time(), target_->final_time(),
+                                   /*may_extrapolate=*/!options_.project));
+  }
+
+  std::shared_ptr<void> Reserve() const {
+    const size_t vectors =
+        2 * count_ + 8 +
+        (flows_.size() > 1 ? StreamingComponents::PeakVectors(kSharedComponents) : 0);
+    return OrThrow(source_.Reserve(vectors * shape_.size() * sizeof(float) +
+                                       flows_.size() * count_ * kSharedComponents * sizeof(double),
+                                   flows_));
+  }
+
+  void Fit() {
+    if (flows_.size() == 1) {
+      subspace_.emplace(Snapshots(flows_.front()));
+      coordinates_ = {subspace_->own()};
+    } else {
+      StreamingComponents components(static_cast<Eigen::Index>(shape_.size()), kSharedComponents);
+      for (const pb::Flow& flow : flows_) components.Add(Snapshots(flow), options_.noise);
+      subspace_.emplace(std::move(components).Finish());
+      for (const pb::Flow& flow : flows_)
+        coordinates_.push_back(subspace_->Project(Snapshots(flow)));
+    }
+    const Decomposition fit = OrThrow(Decompose(coordinates_, options_));
+    modes_ = Arranged(fit.modes);
+    result_.set_rank(static_cast<int>(modes_.rank()));
+    result_.set_numerical_rank(fit.numerical_rank);
+    result_.set_basis_error(fit.error);
+    result_.set_relative_error(fit.error);
+    if (!fit.note.empty()) result_.add_notes(fit.note);
+    for (const RankError& entry : fit.curve) {
+      pb::Dmd::RankError& message = *result_.add_curve();
+      message.set_rank(entry.rank);
+      message.set_relative_error(entry.error);
+      message.set_best_possible(entry.best_possible);
+    }
+    DescribeModes();
+    if (target_) FitTarget();
+  }
+
+  void Send(const ArraySender& sender) {
+    std::vector<double> beyond;
+    for (double time : sampled_) beyond.push_back(time > target_->final_time() ? 1 : 0);
+    result_.set_extrapolated(std::count(beyond.begin(), beyond.end(), 1) > 0);
+    if (result_.extrapolated())
+      result_.add_notes("Vertices beyond the last snapshot are extrapolation.");
+    pb::DataPart header;
+    *header.mutable_dmd() = result_;
+    OrThrow(sender.Part(header));
+    if (!sampled_.empty()) {
+      OrThrow(sender.Times(sampled_));
+      OrThrow(sender.Small("extrapolated", beyond));
+      SendVertices(sender, "vertices", Reconstruction());
+    }
+    if (!request_.send_modes()) return;
+    SendVertices(sender, "modes_real", modes_.vectors.real() * std::sqrt(shape_.size()));
+    SendVertices(sender, "modes_imag", modes_.vectors.imag() * std::sqrt(shape_.size()));
+  }
+
+ private:
+  // At the common step, counted back from the stop, where the most happens.
+  Eigen::MatrixXf Snapshots(const pb::Flow& flow) const {
+    const int steps =
+        static_cast<int>((flow.final_time() - flow.start_time()) / result_.step() + 1e-6);
+    if (steps == 0) {
+      throw StatusError(Invalid("snapshots is ", count_, ", which leaves the short flow ",
+                                flow.id(), " only one"));
+    }
+    return OrThrow(source_.Snapshots(
+        flow, EvenTimes(flow.final_time() - steps * result_.step(), flow.final_time(), steps + 1)));
+  }
+
+  Eigen::VectorXd StepsOf(const std::vector<double>& times) const {
+    const auto values = Eigen::VectorXd::Map(times.data(), std::ssize(times));
+    return (values.array() - target_->start_time()) / result_.step();
+  }
+
+  void DescribeModes() {
+    std::vector<ModeChannel> channels(modes_.rank(), {"unknown"});
+    if (shape_.wedge) {
+      // Which entries form a channel hardly depends on the band, so the first flow's serves for
+      // all.
+      const pb::Parameters& band = flows_.front().parameters();
+      channels =
+          ModeChannels(Patches({band.tprime(), band.mu()}, shape_.nk), *subspace_, modes_.vectors);
+    }
+    for (Eigen::Index j = 0; j < modes_.rank(); ++j) {
+      Set(*result_.add_eigenvalues(), modes_.eigenvalues[j]);
+      Set(*result_.add_rates(), RatePerStep(modes_.eigenvalues[j]) / result_.step());
+      pb::Dmd::Mode& mode = *result_.add_modes();
+      mode.set_channel(channels[j].name);
+      mode.mutable_strengths()->insert(channels[j].strengths.begin(), channels[j].strengths.end());
+    }
+  }
+
+  void FitTarget() {
+    const std::vector<double> times =
+        EvenTimes(target_->start_time(), target_->final_time(), count_);
+    const Coordinates flow = request_.has_apply()
+                                 ? subspace_->Project(OrThrow(source_.Snapshots(*target_, times)))
+                                 : coordinates_.front();
+    if (flow.SquaredNorm() == 0) throw StatusError(Invalid("the flow to reconstruct is zero"));
+    const Eigen::VectorXd steps = StepsOf(times);
+    span_ = steps.maxCoeff();
+    peak_amplitudes_ = modes_.PeakAmplitudes(flow.inside, steps);
+    const Eigen::MatrixXcd terms =
+        peak_amplitudes_.asDiagonal() * Evolution(modes_.eigenvalues, steps, span_);
+    for (int j = 0; j < modes_.rank(); ++j) {
+      Set(*result_.add_amplitudes(), terms(j, 0) / std::sqrt(shape_.size()));
+      result_.mutable_modes(j)->set_weight(terms.row(j).norm() / std::sqrt(flow.SquaredNorm()));
+    }
+    const Eigen::VectorXd evolved = SquaredErrors(modes_, flow, steps, /*project=*/false);
+    const Eigen::VectorXd projected = SquaredErrors(modes_, flow, steps, /*project=*/true);
+    const Eigen::VectorXd& used = options_.project ? projected : evolved;
+    const Eigen::Index last = count_ - 1;
+    result_.set_reconstructed(target_->id());
+    result_.set_start_time(target_->start_time());
+    result_.set_amplitudes_error(std::sqrt(evolved.sum() / flow.SquaredNorm()));
+    result_.set_projection_error(std::sqrt(projected.sum() / flow.SquaredNorm()));
+    result_.set_relative_error(std::sqrt(used.sum() / flow.SquaredNorm()));
+    const double last_norm = flow.inside.col(last).squaredNorm() + flow.outside[last];
+    if (last_norm > 0) result_.set_last_snapshot_error(std::sqrt(used[last] / last_norm));
+  }
+
+  // The coordinates at the sampled times.
+  Eigen::MatrixXd Reconstruction() const {
+    if (!options_.project) return modes_.Evolve(peak_amplitudes_, StepsOf(sampled_), span_);
+    FlowReader reader = OrThrow(source_.Open(*target_));
+    Eigen::VectorXf vertex(shape_.size());
+    Eigen::MatrixXd snapshots(subspace_->size(), sampled_.size());
+    for (Eigen::Index i = 0; i < snapshots.cols(); ++i) {
+      OrThrow(reader.VertexAt(sampled_[i], {vertex.data(), shape_.size()}));
+      snapshots.col(i) = subspace_->Project(vertex).inside;
+    }
+    return modes_.Project(snapshots);
+  }
+
+  void SendVertices(const ArraySender& sender, const std::string& name,
+                    const Eigen::MatrixXd& coordinates) const {
+    OrThrow(sender.Vertices(
+        name, shape_, static_cast<int>(coordinates.cols()),
+        [&](int index, absl::Span<float> vertex) {
+          subspace_->Expand(coordinates.col(index),
+                            Eigen::MatrixXf::Map(vertex.data(), std::ssize(vertex), 1));
+          return std::isfinite(MaxAbs(vertex))
+                     ? source_.keep_going()
+                     : Invalid("scale is so far beyond the last snapshot that the modes overflow");
+        }));
+  }
+
+  const FlowSource& source_;
+  const pb::DecomposeRequest& request_;
+  std::vector<pb::Flow> flows_;
+  int count_;  // of snapshots
+  std::optional<pb::Flow> target_;
+  VertexShape shape_{};
+  DmdOptions options_;
+  std::vector<double> sampled_;
+
+  std::optional<Subspace> subspace_;
+  std::vector<Coordinates> coordinates_;
+  Modes modes_;
+  Eigen::VectorXcd peak_amplitudes_;  // of the target, over its `span_` steps
+  double span_ = 0;
+  pb::Dmd result_;
+};
+
+}  // namespace
+
+absl::Status DecomposeFlows(const FlowSource& source, const pb::DecomposeRequest& request,
+                            const ArraySender& sender) {
+  return Guarded([&] {
+    DmdRun run(source, request);
+    const auto memory = run.Reserve();
+    run.Fit();
+    run.Send(sender);
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace frg

@@ -1,0 +1,221 @@
+#include "server/analysis/model_domain.h"
+
+#include <algorithm>
+
+#include "common/numbers.h"
+#include "common/status.h"
+#include "server/physics/square_lattice/band.h"
+#include "server/physics/square_lattice/orders.h"
+#include "server/trajectory/request.h"
+
+namespace frg {
+namespace {
+
+using Values = std::map<std::string, double>;
+
+// Above the rounding of canonical parameters and of the search for a filling.
+bool Same(double a, double b) {
+  return std::abs(a - b) <= 1e-9 * std::max(std::abs(a), std::abs(b)) + 1e-11;
+}
+
+// Of complete parameters, where dmu and filling follow from mu.
+double ValueOf(const pb::Parameters& parameters, const std::string& name) {
+  const Band band{parameters.tprime(), parameters.mu()};
+  if (name == "dmu") return std::round((band.mu - band.VanHove()) * 1e11) / 1e11 + 0.0;
+  if (name == "filling") return RoundToDigits(band.Filling(), 11);
+  return GetParameter(parameters, name).value_or(NAN);
+}
+
+pb::Model::Input RangeOf(const std::vector<pb::Flow>& flows, const std::string& name) {
+  pb::Model::Input range;
+  range.set_name(name);
+  range.set_low(INFINITY);
+  range.set_high(-INFINITY);
+  for (const pb::Flow& flow : flows) {
+    const double value =
+        flow.imported() ? flow.inputs().at(name) : ValueOf(flow.parameters(), name);
+    range.set_low(std::min(range.low(), value));
+    range.set_high(std::max(range.high(), value));
+  }
+  return range;
+}
+
+// Of mu, dmu and filling: one that is constant, or else the one that the sweep was given in.
+std::string LevelName(const std::vector<pb::Flow>& flows) {
+  const pb::Parameters& requested = flows.front().requested();
+  const std::string given = requested.has_mu() ? "mu" : requested.has_filling() ? "filling" : "dmu";
+  for (const std::string name : {given.c_str(), "dmu", "mu", "filling"}) {
+    if (const auto range = RangeOf(flows, name); Same(range.low(), range.high())) return name;
+  }
+  return given;
+}
+
+Values FixedValues(const pb::Model& model) {
+  Values fixed(model.fixed_inputs().begin(), model.fixed_inputs().end());
+  for (const std::string& name : ParameterNames()) {
+    if (const auto value = GetParameter(model.fixed(), name)) fixed[name] = *value;
+  }
+  return fixed;
+}
+
+// `value_of` gives a parameter's value by name.
+template <typename ValueOfName>
+void Place(const pb::Model& model, const ValueOfName& value_of, Location& location) {
+  location.point.inputs.resize(model.inputs_size());
+  for (int i = 0; i < model.inputs_size(); ++i) {
+    const pb::Model::Input& input = model.inputs(i);
+    const double value = location.point.inputs[i] = value_of(input.name());
+    if (!Same(value, std::clamp(value, input.low(), input.high())) || !std::isfinite(value)) {
+      location.outside =
+          absl::StrCat(input.name(), " is ", value, ", outside the model's range from ",
+                       input.low(), " to ", input.high());
+    }
+  }
+  for (const auto& [name, fixed] : FixedValues(model)) {
+    if (const double value = value_of(name); !Same(value, fixed)) {
+      location.outside = absl::StrCat(name, " is ", Shortest(value), ", but the model knows only ",
+                                      Shortest(fixed));
+    }
+  }
+}
+
+absl::StatusOr<Location> LocateImported(const pb::Model& model, const pb::Parameters& given,
+                                        Values values) {
+  for (const std::string& name : ParameterNames()) {
+    if (const auto value = GetParameter(given, name)) values[name] = *value;
+  }
+  Values known = FixedValues(model);
+  for (const pb::Model::Input& input : model.inputs()) {
+    if (!values.contains(input.name()))
+      return Invalid(input.name(), " is missing; the model needs it");
+    known[input.name()] = 0;
+  }
+  if (given.has_regulator()) values["regulator"] = 0;
+  for (const auto& [name, value] : values) {
+    if (!known.contains(name)) return Invalid(name.substr(0, 40), " is not an input of this model");
+    known[name] = value;
+  }
+  Location location{given, {.max_time = model.max_time()}};
+  Place(
+      model, [&](const std::string& name) { return known.at(name); }, location);
+  return location;
+}
+
+}  // namespace
+
+absl::Status DescribeDomain(const std::vector<pb::Flow>& flows, pb::Model& model) {
+  const pb::Flow& first = flows.front();
+  model.clear_inputs();
+  model.clear_orders();
+  model.set_nk(first.parameters().nk());
+  model.set_imported_flows(first.imported());
+  model.set_start_time(first.start_time());
+  *model.mutable_fixed() = first.imported() ? first.parameters() : pb::Parameters();
+  for (const pb::Flow& flow : flows) {
+    if (flow.parameters().regulator() != first.parameters().regulator() ||
+        flow.start_time() != first.start_time()) {
+      return Invalid("flows ", first.id(), " and ", flow.id(),
+                     " differ in their regulator or start");
+    }
+    model.set_max_time(
+        std::max(flow.final_time(), &flow == &first ? flow.final_time() : model.max_time()));
+  }
+
+  std::vector<std::string> names;
+  for (const auto& [name, value] : Values(first.inputs().begin(), first.inputs().end()))
+    names.push_back(name);
+  if (!first.imported()) {
+    names = {"tprime", "u", LevelName(flows), "nk", "v1", "j", "vstop", "scale_min", "accuracy"};
+    model.mutable_fixed()->set_regulator(first.parameters().regulator());
+    for (const Order& order : Orders()) model.add_orders(order.name);
+  }
+  for (const std::string& name : names) {
+    const pb::Model::Input range = RangeOf(flows, name);
+    if (!Same(range.low(), range.high())) {
+      *model.add_inputs() = range;
+    } else if (first.imported()) {
+      (*model.mutable_fixed_inputs())[name] = range.low();
+    } else {
+      FRG_RETURN_IF_ERROR(SetParameter(*model.mutable_fixed(), name, range.low()));
+    }
+  }
+  if (model.inputs().empty()) return Invalid("no parameter varies in the sweep");
+  return absl::OkStatus();
+}
+
+absl::Status CheckDomain(const pb::Model& model) {
+  bool valid = std::isfinite(model.max_time() - model.start_time()) &&
+               model.max_time() > model.start_time() && model.nk() == model.fixed().nk() &&
+               (model.imported_flows() || model.nk() % 8 == 0);
+  Eigen::VectorXd centre(model.inputs_size());
+  for (int i = 0; i < centre.size(); ++i) {
+    valid = valid && model.inputs(i).low() < model.inputs(i).high();
+    centre[i] = (model.inputs(i).low() + model.inputs(i).high()) / 2;
+  }
+  if (!valid || !centre.allFinite()) return Invalid("the model's ranges are not valid");
+  return LocateInputs(model, centre).status();
+}
+
+absl::StatusOr<Location> Locate(const pb::Model& model, const pb::Parameters& given,
+                                Values other_inputs) {
+  if (model.imported_flows()) return LocateImported(model, given, std::move(other_inputs));
+  if (!other_inputs.empty()) return Invalid("set is only for models of imported flows");
+  pb::Parameters requested = model.fixed();
+  requested.MergeFrom(given);
+  FRG_ASSIGN_OR_RETURN(const FlowParameters resolved, Resolve(requested));
+  Location location{ToMessage(resolved), {.max_time = std::log(kStartScale / resolved.scale_min)}};
+  Place(
+      model, [&](const std::string& name) { return ValueOf(location.parameters, name); }, location);
+  if (location.parameters.regulator() != model.fixed().regulator()) {
+    location.outside = absl::StrCat("regulator is ", location.parameters.regulator(),
+                                    ", but the model knows only ", model.fixed().regulator());
+  }
+  return location;
+}
+
+absl::StatusOr<Location> LocateInputs(const pb::Model& model, const Eigen::VectorXd& inputs) {
+  pb::Parameters given;
+  Values others;
+  for (int i = 0; i < model.inputs_size(); ++i) {
+    if (model.imported_flows()) {
+      others[model.inputs(i).name()] = inputs[i];
+    } else {
+      FRG_RETURN_IF_ERROR(SetParameter(given, model.inputs(i).name(), inputs[i]));
+    }
+  }
+  return Locate(model, given, others);
+}
+
+absl::StatusOr<std::vector<Location>> RandomLocations(const pb::Model& model, int count,
+                                                      std::mt19937& random) {
+  std::vector<Location> locations;
+  Eigen::VectorXd inputs(model.inputs_size());
+  for (int tries = 0; std::ssize(locations) < count; ++tries) {
+    for (int i = 0; i < inputs.size(); ++i) {
+      inputs[i] =
+          std::lerp(model.inputs(i).low(), model.inputs(i).high(), std::ldexp(random(), -32));
+    }
+    absl::StatusOr<Location> location = LocateInputs(model, inputs);
+    if (location.ok()) locations.push_back(*std::move(location));
+    if (tries > 100 * count) return Invalid("nearly all of the sweep's box is invalid parameters");
+  }
+  return locations;
+}
+
+absl::StatusOr<Example> ExampleOf(const pb::Model& model, const pb::Flow& flow) {
+  FRG_ASSIGN_OR_RETURN(
+      const Location location,
+      Locate(model, flow.parameters(), {flow.inputs().begin(), flow.inputs().end()}));
+  // An imported flow has diverged if it ends before the longest.
+  Example example{
+      location.point,
+      {flow.final_time(), flow.imported() ? flow.final_time() < model.max_time() : flow.diverged(),
+       Eigen::VectorXd(model.orders_size()), Eigen::VectorXd(model.orders_size())}};
+  for (int i = 0; i < model.orders_size(); ++i) {
+    example.ending.growth[i] = flow.growth().at(model.orders(i));
+    example.ending.susceptibility[i] = flow.susceptibility().at(model.orders(i));
+  }
+  return example;
+}
+
+}  // namespace frg

@@ -1,0 +1,201 @@
+#include "server/analysis/models.h"
+
+#include <spdlog/spdlog.h>
+
+#include "server/analysis/model_domain.h"
+#include "server/analysis/training_job.h"
+#include "server/analysis/training_plan.h"
+#include "server/jobs/crash_log.h"
+#include "server/jobs/names.h"
+#include "server/jobs/paging.h"
+
+namespace frg {
+namespace {
+
+constexpr int kMaxPendingModels = 100;
+constexpr size_t kLoadedModels = 4;
+
+}  // namespace
+
+Models::Models(Engine& engine)
+    : engine_(engine),
+      store_(engine.database()),
+      trainer_([this](const std::stop_token& stop) { TrainUntil(stop); }) {}
+
+absl::StatusOr<pb::Model> Models::Train(pb::TrainRequest request, const KeepGoing& keep_going) {
+  FRG_RETURN_IF_ERROR(CheckTrainRequest(request));
+  FRG_ASSIGN_OR_RETURN(const pb::Sweep sweep, engine_.sweeps().Get(request.sweep()));
+  FRG_ASSIGN_OR_RETURN(const auto pending, store_.Find({.state = pb::QUEUED}));
+  if (pending.size() >= kMaxPendingModels) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat(kMaxPendingModels, " trainings are waiting already"));
+  }
+  std::shared_ptr<const Surrogate> start;
+  if (!request.start_from().empty()) {
+    FRG_ASSIGN_OR_RETURN(start, Load(request.start_from()));
+    request.set_start_from(IdOf(start->model()));
+  }
+  pb::Model model;
+  model.set_name(request.name());
+  model.set_state(pb::QUEUED);
+  *model.mutable_request() = request;
+  if (HasEnded(sweep.state())) {
+    FRG_RETURN_IF_ERROR(PlanTraining({engine_, keep_going}, start.get(), model).status());
+  }
+  FRG_ASSIGN_OR_RETURN(const ModelRecord record, store_.Add(model, {}));
+  engine_.changes().Notify();
+  return record.model;
+}
+
+absl::StatusOr<pb::Model> Models::Import(pb::Model model, Arrays arrays) {
+  FRG_RETURN_IF_ERROR(CheckName(model.name()));
+  FRG_RETURN_IF_ERROR(CheckDomain(model));
+  model.set_state(pb::SUCCEEDED);
+  FRG_ASSIGN_OR_RETURN(const auto surrogate, Surrogate::Load(model, std::move(arrays)));
+  FRG_ASSIGN_OR_RETURN(const ModelRecord record, store_.Add(model, surrogate->Save()));
+  return record.model;
+}
+
+absl::StatusOr<std::vector<ModelRecord>> Models::Find(const std::string& id, ModelFilter filter) {
+  const size_t at = id.rfind('@');
+  if (at != std::string::npos) filter.version = FlowNumber(id.substr(at + 1));
+  filter.name = filter.version ? id.substr(0, at) : id;
+  FRG_ASSIGN_OR_RETURN(auto records, store_.Find(filter));
+  if (!records.empty()) return records;
+  return absl::NotFoundError(absl::StrCat("there is no ", filter.state ? "trained " : "",
+                                          "model named '", id.substr(0, 200), "'"));
+}
+
+pb::Model Models::Refreshed(const ModelRecord& record) {
+  const std::lock_guard lock(mutex_);
+  const auto live = live_.find(record.id);
+  return live == live_.end() || HasEnded(record.model.state()) ? record.model : live->second;
+}
+
+absl::StatusOr<pb::Model> Models::Get(const std::string& id) {
+  FRG_ASSIGN_OR_RETURN(const auto records, Find(id, {.limit = 1}));
+  return Refreshed(records.front());
+}
+
+absl::StatusOr<pb::ListModelsResponse> Models::List(const pb::Page& page) {
+  FRG_ASSIGN_OR_RETURN(const PageRange range, ParsePage(page));
+  FRG_ASSIGN_OR_RETURN(auto records, store_.Find({.after = range.after, .limit = range.size + 1}));
+  pb::ListModelsResponse response;
+  if (range.Trim(records)) response.set_next_page_token(absl::StrCat(records.back().id));
+  for (const ModelRecord& record : records)
+    (*response.add_models() = Refreshed(record)).clear_losses();
+  return response;
+}
+
+void Models::CancelSweeps(const ModelRecord& record) {
+  for (const std::string& name : SweepsOfTraining(record))
+    engine_.sweeps().Cancel(name).IgnoreError();
+}
+
+absl::Status Models::Cancel(const std::string& id) {
+  FRG_ASSIGN_OR_RETURN(auto records, Find(id));
+  for (ModelRecord& record : records) {
+    if (HasEnded(record.model.state())) continue;
+    record.model = Refreshed(record);
+    record.model.set_state(pb::CANCELLED);
+    record.model.clear_phase();
+    FRG_RETURN_IF_ERROR(store_.Update(record.id, record.model, {}));
+    const std::lock_guard lock(mutex_);
+    cancelled_.insert(record.id);
+  }
+  engine_.changes().Notify();
+  return absl::OkStatus();
+}
+
+absl::Status Models::Remove(const std::string& id, const KeepGoing& keep_going) {
+  FRG_RETURN_IF_ERROR(Cancel(id));
+  FRG_ASSIGN_OR_RETURN(const auto records, Find(id));
+  for (const ModelRecord& record : records) {
+    for (const std::string& name : SweepsOfTraining(record)) {
+      const absl::Status status = engine_.sweeps().Remove(name, keep_going);
+      if (!absl::IsNotFound(status)) FRG_RETURN_IF_ERROR(status);
+    }
+    FRG_RETURN_IF_ERROR(store_.Remove(record.id));
+  }
+  engine_.database().Shrink(keep_going).IgnoreError();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<const Surrogate>> Models::Load(const std::string& id) {
+  FRG_ASSIGN_OR_RETURN(const auto records, Find(id, {.state = pb::SUCCEEDED, .limit = 1}));
+  const ModelRecord& record = records.front();
+  const std::lock_guard lock(load_mutex_);
+  const auto found = std::find_if(loaded_.begin(), loaded_.end(),
+                                  [&](const auto& entry) { return entry.first == record.id; });
+  if (found != loaded_.end()) {
+    loaded_.splice(loaded_.begin(), loaded_, found);
+  } else {
+    FRG_ASSIGN_OR_RETURN(Arrays arrays, store_.ReadArrays(record.id));
+    FRG_ASSIGN_OR_RETURN(auto surrogate, Surrogate::Load(record.model, std::move(arrays)));
+    loaded_.emplace_front(record.id, std::move(surrogate));
+    loaded_.resize(std::min(loaded_.size(), kLoadedModels));
+  }
+  return loaded_.front().second;
+}
+
+void Models::TrainUntil(const std::stop_token& stop) {
+  const std::stop_callback wake(stop, [&] { engine_.changes().Notify(); });
+  const KeepGoing running = [&] {
+    return stop.stop_requested() ? absl::UnavailableError("the daemon is stopping")
+                                 : absl::OkStatus();
+  };
+  // A training is marked by its negative id. Flows that ran during a crash go first, and alone.
+  const std::vector<int64_t>& suspects = engine_.crash_suspects();
+  for (int64_t job : suspects) {
+    if (job > 0) engine_.queue().Await(job, running).IgnoreError();
+    if (job < 0 && suspects.size() == 1) store_.NoteCrash(-job).IgnoreError();
+  }
+  const auto train_next = [&]() -> absl::StatusOr<bool> {
+    auto pending = store_.Find({.state = pb::QUEUED}).value_or(std::vector<ModelRecord>());
+    std::erase_if(pending,
+                  [&](const ModelRecord& record) { return HasEnded(Refreshed(record).state()); });
+    if (!pending.empty()) RunOne(pending.back(), running);
+    return false;
+  };
+  engine_.changes().Await(running, train_next).IgnoreError();
+}
+
+void Models::RunOne(ModelRecord record, const KeepGoing& running) {
+  const FlowSource source{
+      engine_, [&] {
+        const std::lock_guard lock(mutex_);
+        return cancelled_.contains(record.id) ? absl::CancelledError("cancelled") : running();
+      }};
+  const auto show = [&](const pb::Model& model) {
+    const std::lock_guard lock(mutex_);
+    live_[record.id] = model;
+  };
+  const absl::Status status = [&]() -> absl::Status {
+    if (record.crashes >= kMaxCrashes)
+      return absl::AbortedError("it crashed the daemon three times");
+    std::shared_ptr<const Surrogate> start;
+    if (const std::string& id = record.model.request().start_from(); !id.empty()) {
+      FRG_ASSIGN_OR_RETURN(start, Load(id));
+    }
+    return RunTraining(source, store_, record, start, show);
+  }();
+  if (!running().ok()) return;  // it goes on at the next start
+
+  bool recorded = true;
+  if (!status.ok()) {
+    CancelSweeps(record);
+    record.model.set_state(pb::FAILED);
+    record.model.clear_phase();
+    // LibTorch appends a stack trace.
+    record.model.set_error(std::string(status.message().substr(0, status.message().find('\n'))));
+    if (!absl::IsCancelled(status))
+      spdlog::error("model {} failed: {}", IdOf(record.model), record.model.error());
+    show(record.model);
+    recorded = store_.Update(record.id, record.model, {}).ok();
+  }
+  engine_.changes().Notify();
+  const std::lock_guard lock(mutex_);
+  if (recorded) live_.erase(record.id);
+}
+
+}  // namespace frg

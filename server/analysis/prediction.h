@@ -1,0 +1,13 @@
+#pragma once
+
+#include "server/analysis/flow_set.h"
+#include "server/jobs/export.h"
+#include "server/surrogate/surrogate.h"
+
+namespace frg {
+
+// Answers each point from the surrogate or, where that cannot be trusted, from the solver.
+absl::Status Predict(const FlowSource& source, const Surrogate& surrogate,
+                     const pb::PredictRequest& request, const ArraySender& sender);
+
+}  // namespace frg

@@ -1,0 +1,249 @@
+#include "server/analysis/training_job.h"
+
+#include <chrono>
+
+#include "server/analysis/model_domain.h"
+#include "server/analysis/training_plan.h"
+#include "server/jobs/crash_log.h"
+#include "server/surrogate/report.h"
+#include "server/surrogate/training.h"
+
+namespace frg {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Round 0 holds the checks.
+std::string RoundSweep(int64_t model, int round) {
+  return round == 0 ? absl::StrCat("model-", model, "-checks")
+                    : absl::StrCat("model-", model, "-round-", round);
+}
+
+// Greedily, each pick making its surroundings less urgent.
+std::vector<Location> LeastSure(const Surrogate& surrogate, const std::vector<Example>& known,
+                                int count, std::mt19937& random) {
+  const pb::Model& model = surrogate.model();
+  const std::vector<Location> candidates = OrThrow(RandomLocations(model, 20 * count, random));
+  std::vector<Point> points;
+  points.reserve(candidates.size());
+  for (const Location& candidate : candidates) points.push_back(candidate.point);
+  const std::vector<Surrogate::Summary> summaries = surrogate.Summarise(points);
+
+  Eigen::ArrayXd widths(model.inputs_size());
+  for (int i = 0; i < widths.size(); ++i)
+    widths[i] = model.inputs(i).high() - model.inputs(i).low();
+  Eigen::ArrayXd gaps = Eigen::ArrayXd::Constant(std::ssize(points), INFINITY);
+  const auto occupy = [&](const Point& taken) {
+    for (Eigen::Index i = 0; i < gaps.size(); ++i) {
+      gaps[i] =
+          std::min(gaps[i], ((points[i].inputs - taken.inputs).array() / widths).matrix().norm());
+    }
+  };
+  for (const Example& example : known) occupy(example.point);
+  Eigen::ArrayXd errors(gaps.size());
+  for (Eigen::Index i = 0; i < errors.size(); ++i) errors[i] = summaries[i].estimated_error;
+  std::vector<Location> picks;
+  for (Eigen::Index best = 0; std::ssize(picks) < count; occupy(points[best])) {
+    (errors * gaps).maxCoeff(&best);
+    picks.push_back(candidates[best]);
+  }
+  return picks;
+}
+
+// Its steps throw StatusError.
+class TrainingJob {
+ public:
+  TrainingJob(const FlowSource& source, ModelStore& store, ModelRecord& record,
+              const std::function<void(const pb::Model&)>& show)
+      : source_(source), store_(store), id_(record.id), model_(record.model), show_(show) {}
+
+  void Run(std::shared_ptr<const Surrogate> surrogate) {
+    Phase("waiting for the sweep");
+    const int checkpoint_flows = model_.training_flows();
+    flows_ = OrThrow(PlanTraining(source_, surrogate.get(), model_));
+    const int budget =
+        request().has_budget() ? request().budget() : static_cast<int>(flows_.size());
+    const int most_flows = std::min(kMaxTrainingFlows, static_cast<int>(flows_.size()) + budget);
+    StartChecks();
+    for (int round = 1; round <= model_.rounds(); ++round) AddFlowsOf(round);
+    // A checkpoint belongs to the principal components of exactly its flows.
+    Arrays checkpoint;
+    if (checkpoint_flows == std::ssize(flows_)) checkpoint = OrThrow(store_.ReadArrays(id_));
+    if (checkpoint.empty()) StartRound();
+
+    while (true) {
+      const auto memory = Reserve();
+      const RunningMark mark(-id_);
+      Phase("finding principal components");
+      const ReducedExamples examples(Examples(flows_), model_.start_time(), Components());
+      Training training(model_, examples, surrogate.get());
+      if (!checkpoint.empty()) training.Resume(std::exchange(checkpoint, {}));
+      Optimise(training);
+
+      Phase("checking");
+      if (!model_.imported_flows()) checks_ = OrThrow(source_.Await({RoundSweep(id_, 0)}));
+      if (checks_.size() < 2) throw StatusError(absl::AbortedError("the check flows were removed"));
+      const auto middle = checks_.begin() + std::ssize(checks_) / 2;
+      std::vector<double> errors;
+      std::tie(surrogate, errors) = training.Finish(Examples({checks_.begin(), middle}));
+      if (request().has_target_error())
+        model_.set_target_met(Quantile(errors, 0.9) <= request().target_error());
+      const int flows = static_cast<int>(flows_.size());
+      if (!request().has_target_error() || model_.target_met() || flows >= most_flows) {
+        *model_.mutable_report() =
+            MakeReport(*surrogate, examples, Examples({middle, checks_.end()}));
+        model_.set_state(pb::SUCCEEDED);
+        model_.clear_phase();
+        return Save(surrogate->Save());
+      }
+      std::mt19937 random = RandomFor(model_.rounds() + 1);
+      const int count = std::min(most_flows - flows, std::max(8, flows / 3));
+      Compute(model_.rounds() + 1, LeastSure(*surrogate, examples.examples, count, random));
+      model_.set_rounds(model_.rounds() + 1);
+      AddFlowsOf(model_.rounds());
+      StartRound();
+    }
+  }
+
+ private:
+  const pb::TrainRequest& request() const { return model_.request(); }
+
+  std::mt19937 RandomFor(int round) const {
+    std::seed_seq seeds{request().seed(), static_cast<uint32_t>(round), 0xf10U};
+    return std::mt19937(seeds);
+  }
+
+  void Phase(const std::string& phase) {
+    model_.set_state(pb::RUNNING);
+    model_.set_phase(phase);
+    show_(model_);
+  }
+
+  void Save(const Arrays& arrays) {
+    const Clock::time_point now = Clock::now();
+    model_.set_train_seconds(
+        model_.train_seconds() +
+        std::chrono::duration<double>(now - std::exchange(saved_, now)).count());
+    OrThrow(store_.Update(id_, model_, arrays));
+  }
+
+  void Compute(int round, const std::vector<Location>& locations) const {
+    pb::CreateSweepRequest sweep;
+    sweep.set_name(RoundSweep(id_, round));
+    for (const Location& location : locations)
+      *sweep.mutable_grid()->add_points() = location.parameters;
+    const absl::Status status = source_.engine.sweeps().Create(sweep, source_.keep_going).status();
+    // After a restart on another kind of processor, a round's picks may differ from the first time.
+    if (round == 0 || !absl::IsAlreadyExists(status)) OrThrow(status);
+  }
+
+  // Computed ones run while the network trains.
+  void StartChecks() {
+    std::mt19937 random = RandomFor(0);
+    const int flows = static_cast<int>(flows_.size());
+    if (!model_.imported_flows()) {
+      const int count =
+          request().has_checks() ? request().checks() : std::clamp(flows * 2 / 5, 80, 300);
+      return Compute(0, OrThrow(RandomLocations(model_, count, random)));
+    }
+    // The flows that span the box stay in training.
+    for (int left = std::max(4, flows * 3 / 10), tries = 0; left > 0; ++tries) {
+      const auto flow = flows_.begin() + static_cast<int>(random() % flows_.size());
+      const bool on_edge =
+          std::any_of(model_.inputs().begin(), model_.inputs().end(), [&](const auto& input) {
+            return flow->inputs().at(input.name()) == input.low() ||
+                   flow->inputs().at(input.name()) == input.high();
+          });
+      if (on_edge && tries < 20 * flows) continue;
+      checks_.push_back(*flow);
+      flows_.erase(flow);
+      --left;
+    }
+  }
+
+  void AddFlowsOf(int round) {
+    Phase("computing more flows");
+    for (const pb::Flow& flow : OrThrow(source_.Await({RoundSweep(id_, round)})))
+      flows_.push_back(flow);
+  }
+
+  void StartRound() {
+    model_.set_training_flows(static_cast<int>(flows_.size()));
+    model_.set_steps(request().has_steps() ? request().steps()
+                                           : DefaultSteps(model_.architecture(), flows_.size()));
+    model_.set_step(0);
+    model_.clear_losses();
+  }
+
+  VertexShape Shape() const { return {model_.nk(), !model_.imported_flows()}; }
+  Eigen::Index Components() const { return DefaultComponents(flows_.size(), Shape()); }
+
+  std::shared_ptr<void> Reserve() const {
+    const size_t flows = flows_.size();
+    const size_t whole = VertexShape{model_.nk(), false}.size();
+    const size_t floats = (4 * Components() + 4 * kSnapshots) * Shape().size() +
+                          16 * flows * kSnapshots * Components() + 10 * flows * flows +
+                          (model_.architecture() == "paper" ? 800 * whole : 0);
+    return OrThrow(source_.Reserve(floats * sizeof(float), flows_));
+  }
+
+  std::vector<Example> Examples(const std::vector<pb::Flow>& flows) const {
+    std::vector<Example> examples;
+    for (const pb::Flow& flow : flows) {
+      examples.push_back(OrThrow(ExampleOf(model_, flow)));
+      examples.back().snapshots = [this, flow](const std::vector<double>& times) {
+        return OrThrow(source_.Snapshots(flow, times));
+      };
+    }
+    return examples;
+  }
+
+  void Optimise(Training& training) {
+    Phase("training");
+    Save(training.Checkpoint());
+    const int stretch = (model_.steps() + 199) / 200;
+    for (double sum = 0, count = 0; model_.step() < model_.steps();) {
+      OrThrow(source_.keep_going());
+      sum += training.Step(model_.step() + 1);
+      ++count;
+      model_.set_step(model_.step() + 1);
+      const bool last = model_.step() == model_.steps();
+      if (model_.step() % stretch == 0 || last) {
+        pb::Model::Loss& loss = *model_.add_losses();
+        loss.set_step(model_.step());
+        loss.set_loss(std::exchange(sum, 0) / std::exchange(count, 0));
+        show_(model_);
+      }
+      if (last || Clock::now() - saved_ > std::chrono::seconds(3)) Save(training.Checkpoint());
+    }
+  }
+
+  const FlowSource& source_;
+  ModelStore& store_;
+  int64_t id_;
+  pb::Model& model_;
+  const std::function<void(const pb::Model&)>& show_;
+  Clock::time_point saved_ = Clock::now();
+  std::vector<pb::Flow> flows_, checks_;
+};
+
+}  // namespace
+
+std::vector<std::string> SweepsOfTraining(const ModelRecord& record) {
+  std::vector<std::string> names;
+  for (int round = 0; round <= std::min(record.model.rounds(), 100) + 1; ++round) {
+    names.push_back(RoundSweep(record.id, round));
+  }
+  return names;
+}
+
+absl::Status RunTraining(const FlowSource& source, ModelStore& store, ModelRecord& record,
+                         std::shared_ptr<const Surrogate> start,
+                         const std::function<void(const pb::Model&)>& show) {
+  return Guarded([&] {
+    TrainingJob(source, store, record, show).Run(std::move(start));
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace frg

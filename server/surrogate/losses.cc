@@ -1,0 +1,115 @@
+#include "server/surrogate/losses.h"
+
+#include <numeric>
+
+#include "server/physics/symmetry.h"
+#include "server/surrogate/endings.h"
+
+namespace frg {
+
+Eigen::MatrixXf WholeVertices(const Eigen::MatrixXf& vertices, int nk) {
+  const Eigen::Index plane = Eigen::Index{nk} * nk;
+  if (vertices.rows() == plane * nk) return vertices;
+  const Symmetry symmetry(nk);
+  Eigen::MatrixXf whole(plane * nk, vertices.cols());
+  for (Eigen::Index i = 0; i < whole.cols(); ++i) {
+    for (int k1 = 0; k1 < nk; ++k1)
+      symmetry.ExpandPlane(&vertices(0, i), k1, &whole(k1 * plane, i));
+  }
+  return whole;
+}
+
+Loss::Loss(const pb::Model& model, const ReducedExamples& examples,
+           const torch::TensorOptions& options)
+    : model_(model),
+      examples_(examples),
+      inputs_(InputsOf(examples.examples).to(options)),
+      endings_(EncodeEndings(model, examples).to(options)),
+      diverged_(DivergedOf(examples.examples).to(options)) {
+  std::vector<Tensor> flows;
+  Eigen::RowVectorXd norms(examples.coefficients.size());
+  for (const Coordinates& flow : examples.coefficients) {
+    norms[std::ssize(flows)] = flow.SquaredNorm() / kSnapshots;
+    flows.push_back(ToTensor(flow.inside));
+  }
+  coefficients_ = torch::stack(flows);
+  targets_ = torch::constant_pad_nd(coefficients_, {0, kNetworkComponents - coefficients_.size(2)})
+                 .to(options);
+  inverse_norms_ = ToTensor(norms.cwiseInverse()).flatten().to(options);
+
+  // The label depends on the orders that grow fastest.
+  const Tensor growth = endings_.slice(1, 2, 2 + model.orders_size());
+  const Tensor emphasis =
+      growth.numel() == 0 ? growth : (growth - growth.amax(1, true)).exp() + 0.02;
+  ending_weights_ = torch::cat({torch::ones_like(diverged_), emphasis, 0.3 * emphasis}, 1);
+}
+
+Tensor Loss::operator()(const Network& network, std::mt19937& random) const {
+  std::vector<int64_t> flows(examples_.examples.size());
+  std::iota(flows.begin(), flows.end(), 0);
+  const size_t batch = std::min<size_t>(flows.size(), network.modal() ? 128 : 2);
+  for (size_t i = 0; i < batch; ++i) std::swap(flows[i], flows[i + random() % (flows.size() - i)]);
+  flows.resize(batch);
+  const Tensor chosen = torch::tensor(flows).to(inputs_.device());
+  const auto rows = [&](const Tensor& all) { return all.index_select(0, chosen); };
+
+  const Tensor path = network.Integrate(rows(inputs_));
+  const Tensor squares =
+      EndingResiduals(network.Head(path), rows(endings_), rows(diverged_)).square();
+  const Tensor stop = squares.select(1, 0);
+  const Tensor rest = (squares.slice(1, 1) * rows(ending_weights_)).sum(1);
+  if (!network.modal())
+    return PaperError(network, path, flows, random) + 1e-5 * (10 * stop + rest).mean();
+  const Tensor errors = ModalErrors(network, path, chosen, random);
+  return ((errors + 0.01 * stop + 1e-6).sqrt() + 0.01 * (rest + 1e-4).sqrt()).mean();
+}
+
+Tensor Loss::ModalErrors(const Network& network, const Tensor& path, const Tensor& flows,
+                         std::mt19937& random) const {
+  // One snapshot from each stretch. Later ones change more, so their stretches are shorter.
+  constexpr std::array<int, 6> kBorders = {0, 13, 22, 28, 31, kSnapshots};
+  std::vector<int64_t> snapshots;
+  std::vector<double> shares;
+  std::vector<double> weights;
+  for (size_t i = 0; i + 1 < kBorders.size(); ++i) {
+    const int length = kBorders[i + 1] - kBorders[i];
+    snapshots.push_back(kBorders[i] + static_cast<int>(random() % length));
+    shares.push_back(static_cast<double>(snapshots.back()) / (kSnapshots - 1));
+    weights.push_back(1.0 * length / kSnapshots);
+  }
+  const Tensor targets = targets_.index(
+      {flows.unsqueeze(0), torch::tensor(snapshots).to(flows.device()).unsqueeze(1)});
+  const Tensor predicted = network.Decode(network.At(path, shares).flatten(0, 1)).view_as(targets);
+  const Tensor squares = torch::mse_loss(predicted, targets, at::Reduction::None).sum(2);
+  return torch::mv(squares.t(), torch::tensor(weights).to(squares.options())) *
+         inverse_norms_.index_select(0, flows);
+}
+
+Tensor Loss::PaperError(const Network& network, const Tensor& path,
+                        const std::vector<int64_t>& flows, std::mt19937& random) const {
+  // A random snapshot of each flow, weighted by how many it has, estimates the masked mean.
+  constexpr int kGrid = 4 * kSnapshots;
+  const double span = model_.max_time() - model_.start_time();
+  std::vector<Tensor> latents;
+  std::vector<Tensor> targets;
+  std::vector<double> counts;
+  for (int64_t flow : flows) {
+    const Example& example = examples_.examples[flow];
+    const int count =
+        1 + static_cast<int>((example.ending.stop - model_.start_time()) / span * kGrid + 1e-9);
+    const double s = static_cast<double>(random() % count) / kGrid;
+    latents.push_back(network.At(path, {s})[0][std::ssize(latents)]);
+    targets.push_back(
+        ToTensor(WholeVertices(example.snapshots({model_.start_time() + s * span}), model_.nk())) /
+        examples_.peaks[flow]);
+    counts.push_back(count);
+  }
+  const Tensor errors =
+      (network.Decode(torch::stack(latents)) - torch::cat(targets).to(path.options()))
+          .square()
+          .mean(1);
+  const Tensor weights = torch::tensor(counts).to(errors.options());
+  return errors.dot(weights) / weights.sum();
+}
+
+}  // namespace frg

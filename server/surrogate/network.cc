@@ -1,0 +1,184 @@
+#include "server/surrogate/network.h"
+
+#include <array>
+
+#include "server/surrogate/surrogate.h"
+
+namespace frg {
+namespace {
+
+// Uniform in +-1/sqrt(fan-in), from our own generator: LibTorch's is shared by the whole process.
+Layer RandomLayer(std::string name, at::IntArrayRef shape, int64_t outputs, int64_t fan_in,
+                  std::mt19937& random) {
+  const auto uniform = [&](at::IntArrayRef sizes) {
+    Tensor tensor = torch::empty(sizes);
+    std::generate_n(tensor.data_ptr<float>(), tensor.numel(), [&] {
+      return static_cast<float>((std::ldexp(random(), -31) - 1) / std::sqrt(fan_in));
+    });
+    return tensor;
+  };
+  return {std::move(name), uniform(shape), uniform({outputs})};
+}
+
+std::vector<Layer> DenseLayers(const std::string& name, const std::vector<int64_t>& sizes,
+                               std::mt19937& random) {
+  std::vector<Layer> layers;
+  for (size_t i = 0; i + 1 < sizes.size(); ++i) {
+    layers.push_back(RandomLayer(absl::StrCat(name, "/", i), {sizes[i + 1], sizes[i]}, sizes[i + 1],
+                                 sizes[i], random));
+  }
+  return layers;
+}
+
+// From 128 x 1 x 1 x 1. The paper's sides are 8, 22, 46, 47, 48, 48. For other N the first two
+// kernels scale with it, the last side is the smallest that covers N, and Decode crops the rest.
+void AddConvolutions(int64_t nk, std::vector<Layer>& layers, std::mt19937& random) {
+  const int64_t second_side = std::max<int64_t>(1, (nk - 3) / 2);
+  const int64_t second_kernel = std::min<int64_t>(8 - second_side % 2, second_side);
+  const int64_t first_kernel = (second_side - second_kernel) / 2 + 1;
+  int64_t channels = 128;
+  for (const auto& [outputs, kernel, stride] :
+       std::vector<std::array<int64_t, 3>>{{32, first_kernel, 2},
+                                           {16, second_kernel, 2},
+                                           {8, 4, 2},
+                                           {4, 2, 1},
+                                           {2, 2, 1},
+                                           {1, 1, 1}}) {
+    layers.push_back(RandomLayer(absl::StrCat("decoder/", layers.size()),
+                                 {channels, outputs, kernel, kernel, kernel}, outputs,
+                                 outputs * kernel * kernel * kernel, random));
+    layers.back().stride = stride;
+    channels = outputs;
+  }
+}
+
+// With ELU after each but the last.
+Tensor Apply(absl::Span<const Layer> layers, Tensor x) {
+  for (const Layer& layer : layers) {
+    if (&layer != layers.data()) x = torch::elu(x);
+    if (layer.stride == 0) {
+      x = torch::linear(x, layer.weight, layer.bias);
+    } else if (x.dim() == 2) {
+      // On a single cell, a transposed convolution is a matrix product.
+      const int64_t side = layer.weight.size(2);
+      x = torch::mm(x, layer.weight.flatten(1)).view({x.size(0), -1, side, side, side}) +
+          layer.bias.view({-1, 1, 1, 1});
+    } else {
+      x = torch::conv_transpose3d(x, layer.weight, layer.bias, layer.stride);
+    }
+  }
+  return x;
+}
+
+}  // namespace
+
+Network::Network(const pb::Model& model, uint32_t seed)
+    : modal_(model.architecture() == "modal"), nk_(model.nk()), steps_(modal_ ? 4 : 8) {
+  const int64_t inputs = model.inputs_size();
+  const int64_t latent = model.latent_size();
+  const int64_t width = model.width();
+  if ((!modal_ && model.architecture() != "paper") || inputs < 1 || inputs > 16 || latent < 2 ||
+      latent > 256 || width < 1 || width > 1024 || nk_ < 2 ||
+      nk_ > (modal_ ? 256 : kMaxPaperPatches) || model.orders_size() > 64) {
+    throw StatusError(Invalid("the model's architecture or sizes are not valid"));
+  }
+  std::mt19937 random(seed);
+  if (modal_) {
+    encoder_ = DenseLayers("encoder", {inputs, width, width, width, latent}, random);
+    kernel_ = DenseLayers("kernel", {latent, width, latent}, random);
+    decoder_ =
+        DenseLayers("decoder", {latent, width * 3 / 2, width * 3 / 2, kNetworkComponents}, random);
+    // Phase borders are sharp, and steep first features find them sooner.
+    encoder_.front().weight *= 3;
+    encoder_.front().bias *= 3;
+  } else {
+    encoder_ = DenseLayers("encoder", {inputs, 8, 64, 128, 256, 512, latent}, random);
+    kernel_ = DenseLayers("kernel", {latent, 512, 512, latent}, random);
+    decoder_ = DenseLayers("decoder", {latent, 128, 128}, random);
+    AddConvolutions(nk_, decoder_, random);
+  }
+  head_ = DenseLayers("head", {latent, width, width, 2 + 2 * model.orders_size()}, random);
+
+  Eigen::Matrix2Xd box(2, inputs);
+  for (int i = 0; i < inputs; ++i) box.col(i) << model.inputs(i).low(), model.inputs(i).high();
+  centre = ToTensor(box.colwise().mean().transpose()).flatten();
+  half_width = ToTensor((box.row(1) - box.row(0)).transpose() / 2).flatten();
+}
+
+std::vector<Layer*> Network::layers() {
+  std::vector<Layer*> all;
+  for (auto* part : {&encoder_, &kernel_, &decoder_, &head_}) {
+    for (Layer& layer : *part) all.push_back(&layer);
+  }
+  return all;
+}
+
+void Network::Load(Arrays& arrays) {
+  for (Layer* layer : layers()) {
+    layer->weight = TakeArray(arrays, layer->name + "/weight", layer->weight.sizes());
+    layer->bias = TakeArray(arrays, layer->name + "/bias", layer->bias.sizes());
+  }
+  centre = TakeArray(arrays, "inputs/centre", centre.sizes());
+  half_width = TakeArray(arrays, "inputs/half_width", half_width.sizes());
+}
+
+void Network::Save(Arrays& arrays) const {
+  for (const auto* part : {&encoder_, &kernel_, &decoder_, &head_}) {
+    for (const Layer& layer : *part) {
+      arrays[layer.name + "/weight"] = ToArray(layer.weight);
+      arrays[layer.name + "/bias"] = ToArray(layer.bias);
+    }
+  }
+  arrays["inputs/centre"] = ToArray(centre);
+  arrays["inputs/half_width"] = ToArray(half_width);
+}
+
+void Network::MoveTo(torch::Device device, torch::Dtype type) {
+  std::vector<Tensor*> tensors = {&centre, &half_width};
+  for (Layer* layer : layers()) tensors.insert(tensors.end(), {&layer->weight, &layer->bias});
+  for (Tensor* tensor : tensors) *tensor = tensor->detach().to(device, type, false, /*copy=*/true);
+}
+
+Tensor Network::Integrate(const Tensor& inputs) const {
+  const double step = 1.0 / steps_;
+  std::vector<Tensor> knots = {Apply(encoder_, Scaled(inputs))};
+  std::vector<Tensor> slopes = {Apply(kernel_, knots.back())};
+  for (int i = 0; i < steps_; ++i) {
+    const Tensor middle = torch::add(knots.back(), slopes.back(), step / 2);
+    knots.push_back(torch::add(knots.back(), Apply(kernel_, middle), step));
+    slopes.push_back(Apply(kernel_, knots.back()));
+  }
+  knots.insert(knots.end(), slopes.begin(), slopes.end());
+  return torch::stack(knots);
+}
+
+Tensor Network::At(const Tensor& path, const std::vector<double>& s) const {
+  Eigen::MatrixXd weights = Eigen::MatrixXd::Zero(path.size(0), std::ssize(s));
+  for (Eigen::Index i = 0; i < weights.cols(); ++i) {
+    const int k = std::clamp(static_cast<int>(s[i] * steps_), 0, steps_ - 1);
+    const double u = s[i] * steps_ - k;
+    weights(k + 1, i) = u * u * (3 - 2 * u);
+    weights(k, i) = 1 - weights(k + 1, i);
+    weights(steps_ + 1 + k, i) = u * (1 - u) * (1 - u) / steps_;
+    weights(steps_ + 2 + k, i) = -u * u * (1 - u) / steps_;
+  }
+  return torch::mm(ToTensor(weights).to(path.options()), path.flatten(1))
+      .view({weights.cols(), path.size(1), path.size(2)});
+}
+
+Tensor Network::Decode(const Tensor& latent) const {
+  Tensor output = Apply(decoder_, latent);
+  if (modal_) return output;
+  return output.slice(2, 0, nk_).slice(3, 0, nk_).slice(4, 0, nk_).flatten(1);
+}
+
+Tensor Network::Head(const Tensor& path) const {
+  // The paper's three networks learn from its loss alone.
+  return Apply(head_, modal_ ? End(path) : path[0].detach());
+}
+
+Tensor Network::Activations(const Tensor& latent) const {
+  return torch::elu(Apply(absl::MakeSpan(kernel_).first(kernel_.size() - 1), latent));
+}
+
+}  // namespace frg

@@ -1,0 +1,68 @@
+// The latent ODE:
+//
+//   z(0) = encoder(inputs),   dz/ds = kernel(z),   snapshot = decoder(z(s)),   ending = head(z(1)).
+//
+// Fixed midpoint steps integrate it, with cubic Hermite interpolation between them, and training
+// differentiates through those steps. A learned ODE can then neither turn stiff nor stall a solver.
+//
+// modal: s follows l / l_stop, and the decoder gives principal components.
+// paper: the layers of Di Sante et al.; s is l over the sweep's longest l, and the decoder gives
+// the
+//        whole vertex over its flow's largest entry.
+#pragma once
+
+#include <random>
+#include <vector>
+
+#include "common/messages.h"
+#include "server/surrogate/tensors.h"
+
+namespace frg {
+
+// A dense layer or a transposed 3D convolution.
+struct Layer {
+  std::string name;
+  Tensor weight, bias;
+  int64_t stride = 0;  // of a convolution
+};
+
+// The number of principal components that a modal network gives. A model may have more.
+inline constexpr int64_t kNetworkComponents = 96;
+
+class Network {
+ public:
+  // With random weights. Throws if the sizes in `model` are out of bounds.
+  Network(const pb::Model& model, uint32_t seed);
+
+  void Load(Arrays& arrays);
+  void Save(Arrays& arrays) const;
+  void MoveTo(torch::Device device, torch::Dtype type = torch::kFloat);
+  std::vector<Layer*> layers();
+  Layer& last_decoder_layer() { return decoder_.back(); }
+  bool modal() const { return modal_; }
+
+  // z at each knot, then dz/ds at each knot: (2 knots, batch, latent) from (batch, inputs).
+  Tensor Integrate(const Tensor& inputs) const;
+  static Tensor End(const Tensor& path) { return path[path.size(0) / 2 - 1]; }
+  // z at these s, the same for the whole batch: (times, batch, latent).
+  Tensor At(const Tensor& path, const std::vector<double>& s) const;
+
+  // (batch, outputs) from (batch, latent).
+  Tensor Decode(const Tensor& latent) const;
+  // The stop, the logarithm of the largest entry, and for each order growth and then chi.
+  Tensor Head(const Tensor& path) const;
+  // The kernel's last hidden layer.
+  Tensor Activations(const Tensor& latent) const;
+
+  // The map from parameters to the encoder's inputs, which is kept when a model is trained further.
+  Tensor Scaled(const Tensor& inputs) const { return (inputs - centre) / half_width; }
+  Tensor centre, half_width;
+
+ private:
+  bool modal_;
+  int64_t nk_;
+  int steps_;
+  std::vector<Layer> encoder_, kernel_, decoder_, head_;
+};
+
+}  // namespace frg

@@ -1,0 +1,17 @@
+// Scores a model, beside plain interpolation of its training flows.
+#pragma once
+
+#include "server/surrogate/surrogate.h"
+
+namespace frg {
+
+double TrajectoryError(const Surrogate& surrogate, const Example& truth);
+
+// `unseen` flows must have had no part in the model.
+pb::Model::Report MakeReport(const Surrogate& surrogate, const ReducedExamples& training,
+                             const std::vector<Example>& unseen);
+
+// Interpolates between neighbouring ranks.
+double Quantile(std::vector<double> values, double share);
+
+}  // namespace frg

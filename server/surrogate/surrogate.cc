@@ -1,0 +1,166 @@
+#include "server/surrogate/surrogate.h"
+
+#include <ATen/Parallel.h>
+
+#include "server/surrogate/endings.h"
+#include "server/surrogate/parts.h"
+
+// Null unless LibTorch's BLAS is OpenBLAS, whose threads LibTorch does not control.
+extern "C" [[gnu::weak]] void openblas_set_num_threads(int);
+
+namespace frg {
+namespace {
+
+// A mean over the nearest training flows, which grows with the distance from them.
+Tensor EstimateErrors(const Surrogate::Parts& parts, const Tensor& positions) {
+  const auto [distances, nearest] =
+      Distances(positions, parts.correction.points)
+          .topk(std::min<int64_t>(4, parts.spacing.size(0)), 1, /*largest=*/false);
+  Tensor weights = (distances + 1e-9).pow(-2);
+  weights /= weights.sum(1, /*keepdim=*/true);
+  const Tensor difficulty = (weights * parts.difficulty.take(nearest).square()).sum(1).sqrt();
+  const Tensor spacing = (weights * parts.spacing.take(nearest)).sum(1);
+  return difficulty * (1 + distances.select(1, 0) / (spacing + 1e-9));
+}
+
+// The network's time for each share.
+std::vector<double> NetworkTimes(const Surrogate& surrogate, const Point& point,
+                                 std::vector<double> shares) {
+  if (surrogate.parts().network.modal()) return shares;
+  const pb::Model& model = surrogate.model();
+  const double stop = surrogate.Summarise({point}).front().ending.stop;
+  for (double& share : shares) {
+    share *= (stop - model.start_time()) / (model.max_time() - model.start_time());
+  }
+  return shares;
+}
+
+}  // namespace
+
+void UseOneTorchThread() {
+  if (openblas_set_num_threads != nullptr) openblas_set_num_threads(1);
+  at::set_num_threads(1);
+}
+
+Surrogate::Surrogate(pb::Model model, std::unique_ptr<Parts> parts)
+    : model_(std::move(model)), parts_(std::move(parts)) {}
+
+Surrogate::~Surrogate() = default;
+
+VertexShape Surrogate::shape() const {
+  return {model_.nk(), parts_->network.modal() && !model_.imported_flows()};
+}
+
+absl::StatusOr<std::shared_ptr<const Surrogate>> Surrogate::Load(pb::Model model, Arrays arrays) {
+  return Guarded([&]() -> absl::StatusOr<std::shared_ptr<const Surrogate>> {
+    auto owned = std::make_unique<Parts>(Parts{Network(model, 0)});
+    Parts& parts = *owned;
+    const auto surrogate = std::make_shared<const Surrogate>(std::move(model), std::move(owned));
+    const pb::Model& sizes = surrogate->model();
+    parts.network.Load(arrays);
+    parts.difficulty = TakeArray(arrays, "estimate/difficulty", {parts.network.modal() ? -1 : 1});
+    if (!parts.network.modal()) return surrogate;
+    const int64_t flows = parts.difficulty.size(0);
+    parts.basis = TakeArray(arrays, "basis", {-1, static_cast<int64_t>(surrogate->shape().size())});
+    parts.spacing = TakeArray(arrays, "estimate/spacing", {flows});
+    parts.latent_spread = TakeArray(arrays, "correction/latent_spread", {1});
+    parts.correction = {
+        TakeArray(arrays, "correction/points", {flows, sizes.latent_size() + sizes.inputs_size()}),
+        TakeArray(arrays, "correction/weights",
+                  {flows + 1, kSnapshots * parts.basis.size(0) + 2 + 2 * sizes.orders_size()})};
+    return surrogate;
+  });
+}
+
+Arrays Surrogate::Save() const {
+  Arrays arrays;
+  parts_->network.Save(arrays);
+  for (const auto& [name, tensor] : Tensors{{"basis", parts_->basis},
+                                            {"estimate/difficulty", parts_->difficulty},
+                                            {"estimate/spacing", parts_->spacing},
+                                            {"correction/latent_spread", parts_->latent_spread},
+                                            {"correction/points", parts_->correction.points},
+                                            {"correction/weights", parts_->correction.weights}}) {
+    if (tensor.defined()) arrays[name] = ToArray(tensor);
+  }
+  return arrays;
+}
+
+std::vector<Surrogate::Summary> Surrogate::Summarise(const std::vector<Point>& points,
+                                                     bool corrected) const {
+  const torch::NoGradGuard no_gradients;
+  const Network& network = parts_->network;
+  std::vector<Summary> summaries;
+  for (const Tensor& inputs : InputsOf(points).split(128)) {
+    const Tensor path = network.Integrate(inputs);
+    Tensor endings = network.Head(path);
+    Tensor errors = parts_->difficulty[0].expand({inputs.size(0)});
+    if (network.modal()) {
+      const Tensor positions = parts_->Position(inputs, path);
+      const int64_t end = parts_->correction.weights.size(1);
+      if (corrected) endings += parts_->correction.At(positions, end - endings.size(1), end);
+      errors = EstimateErrors(*parts_, positions);
+    }
+    const Eigen::MatrixXf encoded = ToMatrix(endings);
+    const Eigen::MatrixXf estimates = ToMatrix(errors.unsqueeze(1));
+    for (Eigen::Index i = 0; i < encoded.cols(); ++i) {
+      summaries.push_back(
+          {DecodeEnding(model_, points[summaries.size()], encoded.col(i)), estimates(i)});
+    }
+  }
+  return summaries;
+}
+
+Eigen::MatrixXf Surrogate::Vertices(const Point& point, const std::vector<double>& shares,
+                                    bool corrected) const {
+  const torch::NoGradGuard no_gradients;
+  const Network& network = parts_->network;
+  const Tensor inputs = ToTensor(point.inputs);
+  const Tensor path = network.Integrate(inputs);
+  const Tensor latents = network.At(path, NetworkTimes(*this, point, shares)).squeeze(1);
+  Eigen::MatrixXf vertices(shape().size(), shares.size());
+  if (!network.modal()) {
+    const Tensor largest = network.Head(path)[0][1].exp();
+    for (int64_t i = 0; i < latents.size(0); ++i) {
+      vertices.col(i) = ToMatrix(network.Decode(latents.slice(0, i, i + 1)) * largest);
+    }
+    return vertices;
+  }
+
+  const int64_t components = parts_->basis.size(0);
+  Eigen::MatrixXf coefficients = ToMatrix(
+      torch::constant_pad_nd(network.Decode(latents), {0, components - kNetworkComponents}));
+  if (corrected) {
+    // Linear between the snapshots at which it is known.
+    const auto before = [](double share) {
+      return std::clamp(static_cast<int>(share * (kSnapshots - 1)), 0, kSnapshots - 2);
+    };
+    const int first = before(*std::min_element(shares.begin(), shares.end()));
+    const int end = before(*std::max_element(shares.begin(), shares.end())) + 2;
+    const Eigen::MatrixXf known = ToMatrix(
+        parts_->correction.At(parts_->Position(inputs, path), first * components, end * components)
+            .view({-1, components}));
+    for (Eigen::Index i = 0; i < coefficients.cols(); ++i) {
+      const int k = before(shares[i]);
+      const auto rest = static_cast<float>(shares[i] * (kSnapshots - 1) - k);
+      coefficients.col(i) += (1 - rest) * known.col(k - first) + rest * known.col(k - first + 1);
+    }
+  }
+  Mix(AsMatrix(parts_->basis), coefficients.cast<double>(), vertices);
+  return vertices;
+}
+
+Eigen::MatrixXf Surrogate::Latents(const Point& point, const std::vector<double>& shares) const {
+  const torch::NoGradGuard no_gradients;
+  const Network& network = parts_->network;
+  return ToMatrix(
+      network.At(network.Integrate(ToTensor(point.inputs)), NetworkTimes(*this, point, shares))
+          .squeeze(1));
+}
+
+Eigen::VectorXf Surrogate::KernelActivations(const Point& point, double share) const {
+  const torch::NoGradGuard no_gradients;
+  return ToMatrix(parts_->network.Activations(ToTensor(Latents(point, {share}))));
+}
+
+}  // namespace frg

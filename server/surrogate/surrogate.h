@@ -1,0 +1,54 @@
+// A trained model. This header and training.h keep LibTorch's headers from the rest of the daemon.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "common/arrays.h"
+#include "server/surrogate/examples.h"
+#include "server/trajectory/vertex_shape.h"
+
+namespace frg {
+
+// The first convolution of the paper's decoder grows like N^3.
+inline constexpr int kMaxPaperPatches = 96;
+
+// Makes LibTorch and its BLAS use one thread per call: the matrices are small, and the daemon's
+// other threads have flows to compute.
+void UseOneTorchThread();
+
+// Immutable and thread-safe. Its methods throw on failure. A share is (l - start) / (stop - start).
+class Surrogate {
+ public:
+  // Checks every array's shape against `model`.
+  static absl::StatusOr<std::shared_ptr<const Surrogate>> Load(pb::Model model, Arrays arrays);
+
+  struct Parts;
+  Surrogate(pb::Model model, std::unique_ptr<Parts> parts);
+  ~Surrogate();
+
+  const pb::Model& model() const { return model_; }
+  VertexShape shape() const;
+  Arrays Save() const;
+
+  struct Summary {
+    Ending ending;
+    double estimated_error;
+  };
+  std::vector<Summary> Summarise(const std::vector<Point>& points, bool corrected = true) const;
+
+  // These give one column for each share.
+  Eigen::MatrixXf Vertices(const Point& point, const std::vector<double>& shares,
+                           bool corrected = true) const;
+  Eigen::MatrixXf Latents(const Point& point, const std::vector<double>& shares) const;
+
+  Eigen::VectorXf KernelActivations(const Point& point, double share) const;
+
+  const Parts& parts() const { return *parts_; }
+
+ private:
+  pb::Model model_;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace frg

@@ -1,0 +1,182 @@
+#include "server/surrogate/training.h"
+
+#include <torch/cuda.h>
+
+#include "common/numbers.h"
+#include "server/surrogate/endings.h"
+#include "server/surrogate/losses.h"
+#include "server/surrogate/optimizer.h"
+#include "server/surrogate/parts.h"
+#include "server/surrogate/report.h"
+
+namespace frg {
+namespace {
+
+// A new network starts at the mean of what it is to give. A trained modal one has its last layer
+// turned to the new principal components.
+Network StartingNetwork(const pb::Model& model, const ReducedExamples& examples,
+                        const Surrogate* start, torch::Device device) {
+  Network network =
+      start != nullptr ? start->parts().network : Network(model, model.request().seed());
+  Layer& last = network.last_decoder_layer();
+  const auto padded = [](const Eigen::MatrixXd& corner, Eigen::Index columns) {
+    Eigen::MatrixXd whole = Eigen::MatrixXd::Zero(kNetworkComponents, columns);
+    const Eigen::Index rows = std::min(whole.rows(), corner.rows());
+    columns = std::min(columns, corner.cols());
+    whole.topLeftCorner(rows, columns) = corner.topLeftCorner(rows, columns);
+    return ToTensor(whole).t();
+  };
+  if (network.modal() && start != nullptr) {
+    const Tensor turn =
+        padded(examples.Project(ToMatrix(start->parts().basis)).inside, kNetworkComponents);
+    last.weight = turn.mm(last.weight);
+    last.bias = turn.mv(last.bias);
+  } else if (network.modal()) {
+    last.bias = padded(examples.coefficients.front().inside.rowwise().mean(), 1).flatten();
+  }
+  network.MoveTo(device);
+  return network;
+}
+
+void FitCorrection(const pb::Model& model, const ReducedExamples& examples,
+                   const Tensor& coefficients, Surrogate::Parts& parts) {
+  const Network& network = parts.network;
+  const int64_t flows = coefficients.size(0);
+  const Tensor inputs = InputsOf(examples.examples);
+  const Tensor path = network.Integrate(inputs);
+  const Tensor decoded =
+      network.Decode(network.At(path, EvenTimes(0, 1, kSnapshots)).flatten(0, 1));
+  const Tensor residuals =
+      coefficients - torch::constant_pad_nd(decoded, {0, coefficients.size(2) - kNetworkComponents})
+                         .view({kSnapshots, flows, -1})
+                         .transpose(0, 1);
+  const Tensor endings = EndingResiduals(network.Head(path), EncodeEndings(model, examples),
+                                         DivergedOf(examples.examples));
+
+  parts.basis = ToTensor(examples.basis);
+  parts.latent_spread = Network::End(path).var(at::IntArrayRef{0}).sum().sqrt().add(1e-6).view({1});
+  const Tensor positions = parts.Position(inputs, path);
+  const int64_t scored = residuals[0].numel();
+  Tensor left_out;
+  std::tie(parts.correction, left_out) =
+      Interpolant::Fit(positions, torch::cat({residuals.flatten(1), endings}, 1), 0, scored);
+  parts.correction.weights = parts.correction.weights.to(torch::kFloat);
+
+  // The network has seen each flow, so where flows change fastest it hides some of the difficulty;
+  // plain interpolation shows it.
+  const Tensor plain =
+      Interpolant::Fit(network.Scaled(inputs), coefficients.flatten(1), 0, scored).second;
+  Eigen::Matrix2Xd sizes(2, flows);
+  for (int64_t i = 0; i < flows; ++i) {
+    sizes.col(i) << examples.coefficients[i].outside.sum(), examples.coefficients[i].SquaredNorm();
+  }
+  const Tensor outside_and_norm = ToTensor(sizes).t();
+  parts.difficulty = ((left_out + 0.1 * plain + outside_and_norm[0]) / outside_and_norm[1] + 1e-12)
+                         .sqrt()
+                         .to(torch::kFloat);
+  parts.spacing = Distances(positions, positions).fill_diagonal_(1e30).amin(1).to(torch::kFloat);
+}
+
+}  // namespace
+
+int DefaultWidth(size_t flows) { return flows < 200 ? 64 : 128; }
+
+int DefaultSteps(const std::string& architecture, size_t flows) {
+  return architecture == "paper"
+             ? 1000
+             : static_cast<int>(std::clamp<size_t>(3000 + 11 * flows, 0, 30'000));
+}
+
+Eigen::Index DefaultComponents(size_t flows, VertexShape shape) {
+  constexpr size_t kLargestBasis = size_t{1} << 28;  // floats
+  return static_cast<Eigen::Index>(
+      std::min<size_t>(flows < 200 ? 128 : 256, kLargestBasis / shape.size()));
+}
+
+struct Training::State {
+  State(pb::Model description, const ReducedExamples& reduced, const Surrogate* start)
+      : model(std::move(description)),
+        examples(reduced),
+        device(torch::cuda::is_available() ? torch::kCUDA : torch::kCPU),
+        network(StartingNetwork(model, examples, start, device)),
+        optimizer(network.layers(), /*precondition=*/network.modal()),
+        loss(model, examples, torch::TensorOptions(device)) {}
+
+  pb::Model model;
+  const ReducedExamples& examples;
+  torch::Device device;
+  Network network;
+  Optimizer optimizer;
+  Loss loss;
+};
+
+Training::Training(const pb::Model& model, const ReducedExamples& examples, const Surrogate* start)
+    : state_(std::make_unique<State>(model, examples, start)) {}
+
+Training::~Training() = default;
+
+double Training::Step(int step) {
+  const pb::TrainRequest& request = state_->model.request();
+  std::seed_seq seeds{request.seed(), static_cast<uint32_t>(step)};
+  std::mt19937 random(seeds);
+  const Tensor loss = state_->loss(state_->network, random);
+  // Either loss is below 1 for a network that gives zero.
+  const auto value = loss.item<double>();
+  if (!(value < 1e4)) {
+    throw StatusError(absl::AbortedError(absl::StrCat(
+        "the optimiser diverged at step ", step, " (loss ", value, "); lower --learning-rate")));
+  }
+  loss.backward();
+  double rate = request.has_learning_rate() ? request.learning_rate()
+                : state_->network.modal()   ? 3e-3
+                                            : 1e-3;
+  if (state_->network.modal()) {
+    rate *= std::min(1.0, step / 50.0) * (1 - (step - 1.0) / state_->model.steps());
+  }
+  state_->optimizer.Step(step, rate);
+  return value;
+}
+
+Arrays Training::Checkpoint() const {
+  Arrays arrays;
+  state_->network.Save(arrays);
+  state_->optimizer.Save(arrays);
+  return arrays;
+}
+
+void Training::Resume(Arrays checkpoint) {
+  state_->network.Load(checkpoint);
+  state_->network.MoveTo(state_->device);
+  state_->optimizer = Optimizer(state_->network.layers(), state_->network.modal());
+  state_->optimizer.Load(checkpoint);
+}
+
+std::pair<std::shared_ptr<const Surrogate>, std::vector<double>> Training::Finish(
+    const std::vector<Example>& calibration) const {
+  const torch::NoGradGuard no_gradients;
+  auto owned = std::make_unique<Surrogate::Parts>(Surrogate::Parts{state_->network});
+  Surrogate::Parts& parts = *owned;
+  parts.network.MoveTo(torch::kCPU);
+  parts.difficulty = torch::ones({1});
+  if (parts.network.modal())
+    FitCorrection(state_->model, state_->examples, state_->loss.coefficients(), parts);
+  const auto surrogate = std::make_shared<const Surrogate>(state_->model, std::move(owned));
+
+  std::vector<double> errors;
+  std::vector<double> ratios;
+  for (const Example& example : calibration) {
+    errors.push_back(TrajectoryError(*surrogate, example));
+    ratios.push_back(errors.back() / surrogate->Summarise({example.point}).front().estimated_error);
+  }
+  // Conformal: a new flow's ratio is below the k-th of n with probability k / (n + 1). Those few
+  // flows may happen to be easy, hence the margin.
+  std::sort(ratios.begin(), ratios.end());
+  const auto k = static_cast<size_t>(std::ceil(0.93 * static_cast<double>(ratios.size() + 1)));
+  parts.difficulty *= 1.15 * ratios[std::min(k, ratios.size()) - 1];
+  if (!parts.difficulty.isfinite().all().item<bool>()) {
+    throw StatusError(absl::AbortedError("the trained model is not finite; lower --learning-rate"));
+  }
+  return {surrogate, errors};
+}
+
+}  // namespace frg
