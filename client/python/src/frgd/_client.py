@@ -1,0 +1,384 @@
+import math
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, TypeVar, overload
+
+from numpy.typing import ArrayLike
+
+from . import _requests as requests
+from . import _results as results
+from ._connection import Connection, default_file
+from ._errors import InvalidInput, JobFailed, Timeout, Unavailable
+from ._messages import PARAMETERS, Arrays, checking, collect
+from ._progress import Progress
+from ._requests import Range
+from ._results import (
+    Analysis,
+    Dmd,
+    Floats,
+    Flow,
+    Job,
+    Keep,
+    Model,
+    Predictions,
+    State,
+    Status,
+    Sweep,
+    Trajectory,
+    record,
+)
+
+JobId = Job | int | str
+_Job = TypeVar("_Job", Flow, Sweep, Model)
+_Record = TypeVar("_Record")
+
+
+def _id(job: JobId) -> str:
+    return str(job.id if isinstance(job, Job) else job)
+
+
+def _number(flow: Flow | int) -> int:
+    if not _id(flow).isdecimal():
+        raise InvalidInput(f"'{_id(flow)}' is not a flow's number")
+    return int(_id(flow))
+
+
+def _failure(job: Job) -> JobFailed:
+    if isinstance(job, Sweep):
+        why = "of {total} flows, {failed} failed and {cancelled} were cancelled".format(
+            **job.counts
+        )
+    else:
+        why = job.error or job.state
+    return JobFailed(f"{type(job).__name__.lower()} {job.id}: {why}")
+
+
+class Client:
+    """A connection to frgd, which threads may share.
+
+    `file` is a copy of the daemon's connection.json; by default the one in FRG_HOME is used.
+    `progress` forces the bar on or off. `patience` is how many seconds a wait goes on without a
+    daemon. Where a job is asked for, give it as returned, or by number or name.
+    """
+
+    def __init__(
+        self,
+        file: str | os.PathLike[str] | None = None,
+        *,
+        progress: bool | None = None,
+        patience: float = 600,
+    ) -> None:
+        self._daemon = Connection(Path(file or default_file()).expanduser().absolute())
+        self._progress = progress
+        self._patience = patience
+
+    def close(self) -> None:
+        self._daemon.close()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def submit(
+        self,
+        *,
+        keep: Keep = "trajectory",
+        wait: bool = True,
+        request_id: str = "",
+        **parameters: float | str | None,
+    ) -> Flow:
+        """Runs one flow, or gets it from the cache: `submit(tprime=-0.3, u=3)`."""
+        point = requests.point(parameters)
+        reply = self._daemon.ask(
+            "Submit", parameters=point, keep=keep.upper(), request_id=request_id
+        )
+        return self._started(Flow, reply, wait)
+
+    def sweep(
+        self,
+        name: str,
+        *,
+        points: Iterable[Mapping[str, float | str]] | Mapping[str, ArrayLike] | None = None,
+        sample: int | None = None,
+        seed: int = 0,
+        refine: Mapping[str, float] | None = None,
+        keep: Keep = "trajectory",
+        wait: bool = True,
+        **parameters: ArrayLike | Range | None,
+    ) -> Sweep:
+        """Runs the product of all lists and ranges, with the last varying fastest.
+
+        `points` (rows, columns or a DataFrame) is a further factor, and so are `sample` points that
+        fill the box of the ranges without a count. `refine` gives, by parameter, the width to which
+        borders between orders are located.
+        """
+        grid = requests.grid(parameters, points, sample, seed)
+        reply = self._daemon.ask(
+            "CreateSweep", name=name, grid=grid, keep=keep.upper(), refine=refine
+        )
+        return self._started(Sweep, reply, wait)
+
+    @overload
+    def get(self, job: _Job) -> _Job: ...
+    @overload
+    def get(self, job: int) -> Flow: ...
+    @overload
+    def get(self, job: str) -> Job: ...
+    def get(self, job: JobId) -> Job:
+        """The job as it is now."""
+        return results.job_from(self._daemon.ask("Get", id=_id(job)))
+
+    @overload
+    def wait(self, job: _Job, *, timeout: float | None = None) -> _Job: ...
+    @overload
+    def wait(self, job: int, *, timeout: float | None = None) -> Flow: ...
+    @overload
+    def wait(self, job: str, *, timeout: float | None = None) -> Job: ...
+    def wait(self, job: JobId, *, timeout: float | None = None) -> Job:
+        """The job once it has succeeded, even if the daemon restarts meanwhile.
+
+        Raises JobFailed or Timeout. Neither a timeout nor Ctrl-C cancels the job.
+        """
+        latest = job if isinstance(job, Job) else self.get(job)
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        give_up = time.monotonic() + self._patience
+        with closing(Progress(_id(job), self._progress)) as progress:
+            while True:
+                left = None if timeout is None else deadline - time.monotonic()
+                try:
+                    for reply in self._daemon.stream("Watch", left, id=_id(latest)):
+                        give_up = time.monotonic() + self._patience
+                        progress.show(latest := results.job_from(reply))
+                    break
+                except Timeout:
+                    raise Timeout(f"job {latest.id} has not ended in {timeout} s") from None
+                except Unavailable:
+                    if time.monotonic() >= min(give_up, deadline):
+                        raise
+                    progress.say("waiting for the daemon")
+                    time.sleep(0.2)
+        if latest.state != "succeeded":
+            raise _failure(latest)
+        return latest
+
+    def cancel(self, job: JobId) -> Job:
+        """Cancels what has not ended; finished flows stay."""
+        return results.job_from(self._daemon.ask("Cancel", id=_id(job)))
+
+    def remove(self, job: JobId) -> None:
+        """Cancels and removes the job, and the results that no other job refers to."""
+        self._daemon.ask("Delete", id=_id(job))
+
+    def status(self) -> Status:
+        return record(Status, self._daemon.ask("GetStatus"))
+
+    def flows(
+        self, sweep: Sweep | str = "", *, state: State | None = None, limit: int | None = None
+    ) -> list[Flow]:
+        """A sweep's flows in its order, or all flows with the newest first."""
+        filters = {"sweep": _id(sweep), "state": state and state.upper()}
+        return list(islice(self._list(Flow, min(limit or 1000, 1000), filters), limit))
+
+    def sweeps(self) -> list[Sweep]:
+        return list(self._list(Sweep))
+
+    def models(self) -> list[Model]:
+        return list(self._list(Model))
+
+    def table(self, sweep: Sweep | str) -> Arrays:
+        """Columns for `pandas.DataFrame`, with a row for each flow, finished or not."""
+        return results.table_from(self.flows(sweep))
+
+    def trajectory(
+        self,
+        flow: Flow | int,
+        *,
+        snapshots: int | None = None,
+        scales: ArrayLike | None = None,
+        times: ArrayLike | None = None,
+        vertices: bool = True,
+        observables: bool = False,
+    ) -> Trajectory:
+        """The flow at `scales`, at `times`, or at `snapshots` (default 32) evenly spaced times.
+
+        One snapshot means the stop. `observables` adds susceptibilities and channel eigenvalues.
+        """
+        sampling = requests.sampling(snapshots, scales, times)
+        parts = self._daemon.stream(
+            "ReadFlow",
+            id=_number(flow),
+            sampling={"snapshots": 32} if sampling is None else sampling,
+            omit_vertices=not vertices,
+            observables=observables,
+        )
+        return results.trajectory_from(*collect(parts)[0])
+
+    def vertex(self, flow: Flow | int, *, scale: float | None = None) -> Floats:
+        """V[k1, k2, k3] at that scale, or at the stop."""
+        snapshots = 1 if scale is None else None
+        vertex: Floats = self.trajectory(flow, snapshots=snapshots, scales=scale).vertices[0]
+        return vertex
+
+    def import_flows(
+        self,
+        name: str,
+        vertices: Sequence[ArrayLike] | ArrayLike,
+        times: Sequence[ArrayLike] | ArrayLike,
+        inputs: Mapping[str, ArrayLike] | None = None,
+    ) -> Sweep:
+        """Stores flows from another code as a sweep: all of them, or none.
+
+        `vertices` has an array (times, nk, nk, nk) for each flow, and each of `inputs` a value.
+        `times` is one increasing list of l for all flows, or a list for each.
+        """
+        parts = requests.import_parts(name, vertices, times, {} if inputs is None else inputs)
+        return record(Sweep, self._daemon.upload("Import", parts))
+
+    def dmd(
+        self,
+        *jobs: Flow | Sweep | int | str,
+        rank: int | None = None,
+        tolerance: float | None = None,
+        snapshots: int | None = None,
+        method: Literal["optimized", "exact", "sparse"] | None = None,
+        apply: Flow | int | None = None,
+        reconstruction: Literal["amplitudes", "projection"] | None = None,
+        curve: bool = False,
+        mode_vertices: bool = False,
+        scales: ArrayLike | None = None,
+        times: ArrayLike | None = None,
+    ) -> Dmd:
+        """Decomposes flows into dynamic modes, and reconstructs vertices at `scales` or `times`."""
+        parts = self._daemon.stream(
+            "Decompose",
+            ids=[_id(job) for job in jobs],
+            **requests.at_most_one(rank=rank, tolerance=tolerance),
+            snapshots=snapshots,
+            method=method,
+            apply=None if apply is None else _number(apply),
+            reconstruction=reconstruction,
+            curve=curve,
+            send_modes=mode_vertices,
+            sampling=requests.sampling(None, scales, times),
+        )
+        return results.dmd_from(*collect(parts)[0])
+
+    def train(
+        self,
+        sweep: Sweep | str,
+        name: str,
+        *,
+        architecture: Literal["modal", "paper"] | None = None,
+        latent_size: int | None = None,
+        steps: int | None = None,
+        learning_rate: float | None = None,
+        seed: int = 0,
+        start_from: Model | str = "",
+        checks: int | None = None,
+        target_error: float | None = None,
+        budget: int | None = None,
+        wait: bool = True,
+    ) -> Model:
+        """Trains a surrogate on a sweep. A name that exists gets a new version."""
+        reply = self._daemon.ask(
+            "Train",
+            sweep=_id(sweep),
+            name=name,
+            architecture=architecture,
+            latent_size=latent_size,
+            steps=steps,
+            learning_rate=learning_rate,
+            seed=seed,
+            start_from=_id(start_from),
+            checks=checks,
+            target_error=target_error,
+            budget=budget,
+        )
+        return self._started(Model, reply, wait)
+
+    def predict(
+        self,
+        model: Model | str,
+        points: Mapping[str, ArrayLike] | None = None,
+        /,
+        *,
+        tolerance: float | None = None,
+        surrogate_only: bool = False,
+        snapshots: int | None = None,
+        scales: ArrayLike | None = None,
+        times: ArrayLike | None = None,
+        vertices: bool = True,
+        **inputs: ArrayLike,
+    ) -> Predictions:
+        """Asks a surrogate, or the solver where the estimated error exceeds `tolerance`.
+
+        The inputs, and the columns of `points`, are broadcast against each other. `snapshots`,
+        `scales` or `times` add arrays as in `trajectory`.
+        """
+        columns = {} if points is None else dict(points.items())
+        if twice := columns.keys() & inputs.keys():
+            raise InvalidInput(f"{min(twice)} is given twice")
+        shape, rows = requests.broadcast(columns | inputs)
+        if not rows:
+            raise InvalidInput("there are no points")
+        # A request has one value of each input that is no parameter, as imported flows may have.
+        groups: dict[tuple[tuple[str, Any], ...], list[int]] = {}
+        for i, row in enumerate(rows):
+            others = tuple((key, row.pop(key)) for key in [*row] if key not in PARAMETERS)
+            groups.setdefault(others, []).append(i)
+
+        name = _id(model)
+        answers: dict[int, tuple[Any, Arrays]] = {}
+        for others, indices in groups.items():
+            parts = self._daemon.stream(
+                "Predict",
+                model=name,
+                grid={"points": [requests.point(rows[i]) for i in indices]},
+                inputs=dict(others),
+                tolerance=tolerance,
+                surrogate_only=surrogate_only,
+                sampling=requests.sampling(snapshots, scales, times),
+                omit_vertices=not vertices,
+            )
+            try:
+                batches = collect(parts)
+            except InvalidInput as error:
+                if not others:
+                    raise
+                given = ", ".join(f"{key}={value}" for key, value in others)
+                raise InvalidInput(f"{given}, as an input of imported flows: {error}") from None
+            name = batches[0][0].model  # one version answers all requests
+            found = ((point, arrays) for batch, arrays in batches for point in batch.predictions)
+            answers.update(zip(indices, found, strict=True))
+        with checking("the points differ in nk or in their snapshots"):
+            return results.predictions_from(name, shape, [answers[i] for i in range(len(rows))])
+
+    def analyse(
+        self, model: Model | str, *, along: str = "", points: int | None = None
+    ) -> Analysis:
+        """Latent correlations and neuron activations along one input, by default the first."""
+        reply = self._daemon.ask("Analyse", model=_id(model), along=along, points=points)
+        return results.analysis_from(reply)
+
+    def _started(self, kind: type[_Job], reply: Any, wait: bool) -> _Job:
+        job = record(kind, reply)
+        return self.wait(job) if wait and job.state != "succeeded" else job
+
+    def _list(
+        self, kind: type[_Record], page_size: int = 1000, filters: Mapping[str, Any] | None = None
+    ) -> Iterator[_Record]:
+        plural = kind.__name__ + "s"
+        page: dict[str, Any] = {"page_size": page_size}
+        while True:
+            request = page if filters is None else {"page": page, **filters}
+            reply = self._daemon.ask("List" + plural, **request)
+            yield from (record(kind, item) for item in getattr(reply, plural.lower()))
+            if not reply.next_page_token:
+                return
+            page["page_token"] = reply.next_page_token

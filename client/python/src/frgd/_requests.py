@@ -1,0 +1,122 @@
+"""From Python's arguments to the fields of requests. The daemon checks their values."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._errors import InvalidInput
+from ._messages import PARAMETERS, checking
+
+Fields = dict[str, Any]
+_CHUNK_VALUES = 1 << 18  # 1 MiB of float32
+
+
+@dataclass(frozen=True)
+class Range:
+    """`count` evenly spaced values with both ends; or, without a count, a side of a sampled box."""
+
+    first: float
+    last: float
+    count: int | None = None
+
+
+def point(values: Mapping[str, Any]) -> Fields:
+    fields = {name: value for name, value in values.items() if value is not None}
+    for name, value in fields.items():
+        if name not in PARAMETERS:
+            raise InvalidInput(f"'{name}' is no parameter; there are {', '.join(PARAMETERS)}")
+        kind, expected = (str, "a name") if name == "regulator" else (Real, "one number")
+        if not isinstance(value, kind):
+            raise InvalidInput(f"{name} is {value!r}, but must be {expected}")
+    if len(fields.keys() & {"mu", "dmu", "filling"}) > 1:  # protobuf would keep the last
+        raise InvalidInput("give only one of mu, dmu and filling")
+    if "nk" in fields:
+        if not float(fields["nk"]).is_integer():
+            raise InvalidInput(f"nk is {fields['nk']}, but must be a whole number")
+        fields["nk"] = int(fields["nk"])
+    return fields
+
+
+def broadcast(columns: Mapping[str, ArrayLike]) -> tuple[tuple[int, ...], list[Fields]]:
+    """The common shape of the columns, and their rows in row-major order."""
+    given = {name: column for name, column in columns.items() if column is not None}
+    with checking(f"cannot broadcast {', '.join(map(str, given))}"):
+        arrays = np.broadcast_arrays(*given.values())
+    if not arrays:
+        return (), [{}]
+    rows = zip(*(array.ravel().tolist() for array in arrays), strict=True)
+    return arrays[0].shape, [dict(zip(given, row, strict=True)) for row in rows]
+
+
+def grid(values: Mapping[str, Any], points: Any, sample: int | None, seed: int) -> Fields:
+    base, box, axes = {}, [], []
+    for name, value in values.items():
+        if isinstance(value, Range) and value.count is None:
+            box.append({"parameter": name, "first": value.first, "last": value.last})
+        elif isinstance(value, Range):
+            axes.append({"parameter": name, "range": asdict(value)})
+        elif np.iterable(value) and not isinstance(value, str):
+            axes.append({"parameter": name, "names" if name == "regulator" else "values": [*value]})
+        else:
+            base[name] = value
+    fields: Fields = {"base": point(base), "axes": axes}
+    if sample is not None:
+        fields["sample"] = {"box": box, "count": sample, "seed": seed}
+    elif box:
+        raise InvalidInput(f"the range of {box[0]['parameter']} needs a count, or give sample=N")
+    if points is not None:
+        rows = broadcast(points)[1] if hasattr(points, "keys") else points
+        fields["points"] = [point(row) for row in rows]
+        if not fields["points"]:  # the daemon would take that for no list at all
+            raise InvalidInput("there are no points")
+    return fields
+
+
+def at_most_one(**arguments: Any) -> Fields:
+    """The arguments that are not None, which the API has as a oneof."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    if len(given) > 1:
+        raise InvalidInput(f"give only one of {' and '.join(given)}")
+    return given
+
+
+def sampling(
+    snapshots: int | None, scales: ArrayLike | None, times: ArrayLike | None
+) -> Fields | None:
+    for name, value in at_most_one(snapshots=snapshots, scales=scales, times=times).items():
+        if name == "snapshots":
+            return {} if value == 1 else {name: value}
+        with checking(name):
+            return {name: {"values": np.asarray(value, float).ravel().tolist()}}
+    return None
+
+
+def import_parts(
+    name: str, vertices: Any, times: Any, inputs: Mapping[str, ArrayLike]
+) -> Iterator[Fields]:
+    """Holds one snapshot at a time, so the flows may lie in files larger than memory."""
+    with checking("cannot import"):
+        count = len(vertices)
+        if count == 0 or len(times) == 0:
+            raise ValueError("there are no flows, or no times")
+        if np.ndim(times[0]) == 0:
+            times = [times] * count
+        columns = {key: np.asarray(column, float) for key, column in inputs.items()}
+        if len(times) != count or any(column.shape != (count,) for column in columns.values()):
+            raise ValueError(f"times and each input need one entry for each of the {count} flows")
+        nk = np.shape(vertices[0])[-1] if np.ndim(vertices[0]) else 0
+        yield {"header": {"name": name, "nk": nk, "input_names": list(columns)}}
+        for i, flow in enumerate(vertices):
+            shape = (len(times[i]), nk, nk, nk)
+            if np.shape(flow) != shape:
+                raise ValueError(f"vertices[{i}] has the shape {np.shape(flow)}, and not {shape}")
+            yield {"flow": {"inputs": [c[i] for c in columns.values()], "times": list(times[i])}}
+            for snapshot in flow:
+                values = np.asarray(snapshot).astype("<f4", casting="same_kind", copy=False).ravel()
+                for start in range(0, values.size, _CHUNK_VALUES):
+                    yield {"data": values[start : start + _CHUNK_VALUES].tobytes()}
+        yield {"end": {}}
