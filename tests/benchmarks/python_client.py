@@ -7,8 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-import frgd
 import numpy as np
+
+import frgd
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "python"))
 from daemon_process import Daemon

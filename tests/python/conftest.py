@@ -1,8 +1,9 @@
 import os
 from pathlib import Path
 
-import frgd
 import pytest
+
+import frgd
 from daemon_process import Daemon
 
 

@@ -1,10 +1,11 @@
 import os
 import subprocess
 
-import frgd
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+
+import frgd
 
 
 def test_a_trajectory_has_its_coordinates(client, flow):

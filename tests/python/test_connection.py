@@ -3,9 +3,10 @@ import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import frgd
 import grpc
 import pytest
+
+import frgd
 from daemon_process import Daemon
 from frgd._progress import Progress
 

@@ -1,7 +1,8 @@
-import frgd
 import numpy as np
 import pandas as pd
 import pytest
+
+import frgd
 
 
 def test_a_flow_is_computed_once(client, flow):

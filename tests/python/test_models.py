@@ -1,7 +1,8 @@
-import frgd
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+
+import frgd
 
 
 @pytest.fixture(scope="module")
