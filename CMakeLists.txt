@@ -38,4 +38,7 @@ if(FRG_TESTS)
   add_subdirectory(tests)
 endif()
 
-add_custom_target(programs DEPENDS frgctl $<$<BOOL:${FRG_SERVER}>:frgd>)
+add_custom_target(programs DEPENDS frgctl)
+if(FRG_SERVER)
+  add_dependencies(programs frgd frg-worker)
+endif()

@@ -3,6 +3,7 @@
 
 #include <iostream>
 
+#include "absl/strings/str_format.h"
 #include "client/context.h"
 #include "client/grid_options.h"
 #include "client/model_report.h"
@@ -19,6 +20,7 @@ struct JobOptions {
   std::string keep = "trajectory";
   std::vector<std::string> refine;
   bool detach = false;
+  bool converge = false;
   bool csv = false;
 
   pb::Keep Keep() const {
@@ -67,10 +69,47 @@ void Follow(Context& context, pb::Job job, const JobOptions& options) {
   if (!options.detach) RequireSuccess(job);
 }
 
+// At nk, and at about 1.5 and 2 times that.
+void Converge(Context& context, pb::SubmitRequest request, bool csv) {
+  const int first = request.parameters().has_nk() ? request.parameters().nk() : 48;
+  if (first > 128)
+    throw StatusError(Invalid("nk is ", first, ", but --converge doubles it, so at most 128"));
+  std::vector<pb::Flow> flows;
+  for (int nk : {first, (first * 3 / 2 + 7) / 8 * 8, first * 2}) {
+    request.mutable_parameters()->set_nk(nk);
+    pb::Job job;
+    *job.mutable_flow() = context.daemon().Ask(&Daemon::Stub::Submit, request);
+    RequireSuccess(job = context.Wait(job));
+    flows.push_back(job.flow());
+  }
+  const pb::Flow& last = flows.back();
+  pb::Convergence result;
+  result.set_diverged(last.diverged());
+  result.set_final_scale(last.final_scale());
+  result.set_leading(last.leading());
+  result.set_orders_agree(true);
+  for (const pb::Flow& flow : flows) {
+    *result.add_flows() = flow;
+    result.set_spread(
+        std::max(result.spread(), std::abs(flow.final_scale() / last.final_scale() - 1)));
+    if (flow.leading() != last.leading()) result.set_orders_agree(false);
+  }
+  context.Output(result, [&] {
+    PrintFlows(flows, csv);
+    if (csv) return;
+    std::cout << Outcome(last.diverged(), last.final_scale(), last.parameters().regulator(),
+                         last.leading())
+              << absl::StrFormat(
+                     "\nThe scales spread by %.2g%%%s.\n", 100 * result.spread(),
+                     result.orders_agree() ? "" : ", and the leading order depends on nk");
+  });
+}
+
 void Submit(Context& context, JobOptions& options) {
   pb::SubmitRequest request;
   *request.mutable_parameters() = options.grid.Point();
   request.set_keep(options.Keep());
+  if (options.converge) return Converge(context, request, options.csv);
   pb::Job job;
   *job.mutable_flow() = context.daemon().Ask(&Daemon::Stub::Submit, request);
   Follow(context, job, options);
@@ -170,6 +209,8 @@ void AddJobCommands(CLI::App& app, Context& context) {
   const auto [submit, flow] = context.Command(
       app, "submit", "Run one flow, or get it from the cache", "submit --tprime -0.3", Submit);
   AddSubmission(*submit, *flow, /*many=*/false);
+  submit->add_flag("--converge", flow->converge, "Repeat at 1.5 and 2 times nk, for an error bar")
+      ->excludes("--detach");
 
   const auto [sweep, grid] = context.Command(app, "sweep", "Run a named set of flows",
                                              "sweep --name vh --tprime -0.49:0:50 --u 2,3", Sweep);

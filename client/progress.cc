@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <iostream>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "client/report.h"
@@ -20,6 +21,11 @@ void ProgressLine::Print(const std::string& text) {
 }
 
 void ProgressLine::Show(const pb::Job* job) {
+  if (job != nullptr && std::exchange(notice_, job->notice()) != job->notice() &&
+      !notice_.empty()) {
+    Clear();
+    std::cerr << "frgctl: " << notice_ << "\n";
+  }
   if (job == nullptr) {
     Print("The daemon is away; waiting for it to come back");
   } else if (job->has_sweep()) {
@@ -32,7 +38,7 @@ void ProgressLine::Show(const pb::Job* job) {
   } else if (job->has_model()) {
     Print("Model " + IdOf(model) + ": " +
           (model.phase().empty() ? StateName(model.state()) : model.phase()));
-  } else if (job->flow().state() == pb::RUNNING) {
+  } else if (job->flow().progress().scale() > 0) {
     Print(absl::StrFormat("Flow %d: scale %.3g, max |V| %.3g of %g", job->flow().id(),
                           job->flow().progress().scale(), job->flow().progress().max_vertex(),
                           job->flow().parameters().vstop()));

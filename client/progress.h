@@ -28,6 +28,7 @@ class ProgressLine {
 
   std::chrono::steady_clock::time_point start_;
   std::optional<double> done_at_start_;
+  std::string notice_;
   bool printed_ = false;
 };
 

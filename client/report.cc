@@ -126,6 +126,7 @@ void PrintStatus(const pb::DaemonStatus& status, std::ostream& out) {
       << Bytes(status.memory_budget_bytes()) << "\n"
       << "Cache:    " << Bytes(status.cache_bytes()) << " of " << Bytes(status.cache_limit_bytes())
       << "\nDatabase: " << Bytes(status.database_bytes()) << "\n";
+  if (!status.notice().empty()) out << "Notice:   " << status.notice() << "\n";
 }
 
 NamedCells Coordinates(const google::protobuf::Map<std::string, double>& inputs,

@@ -5,7 +5,6 @@
 #include <spdlog/spdlog.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <tbb/info.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -15,50 +14,13 @@
 #include "common/connection.h"
 #include "common/program.h"
 #include "server/jobs/crash_log.h"
+#include "server/options.h"
 #include "server/rpc/server.h"
+#include "server/slurm/packing.h"
+#include "server/slurm/slurm_executor.h"
 
 namespace frg {
 namespace {
-
-struct DaemonOptions {
-  int port = 50051;
-  std::string listen = "127.0.0.1";
-  std::string advertise;
-  CertificateFiles tls;
-  EngineOptions engine{
-      .home = DefaultHome(),
-      .threads = std::min(tbb::info::default_concurrency(), kMaxThreads),
-      .memory_bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2)};
-};
-
-void Declare(CLI::App& app, DaemonOptions& options) {
-  const CLI::AsSizeValue size(/*kb_is_1000=*/false);
-  app.add_option("--port", options.port, "TCP port; 0 takes a free one")
-      ->check(CLI::Range(0, 65535))
-      ->capture_default_str();
-  app.add_option("--listen", options.listen, "Address to listen on; 0.0.0.0 admits other machines")
-      ->capture_default_str();
-  app.add_option("--advertise", options.advertise,
-                 "Host name for the connection file (default: follows --listen)");
-  app.add_option("--threads", options.engine.threads, "Threads that compute (default: all cores)")
-      ->check(CLI::Range(1, kMaxThreads));
-  app.add_option("--memory", options.engine.memory_bytes,
-                 "Budget for jobs, such as 8GB (default: half the machine's memory)")
-      ->transform(size)
-      ->check([](const std::string& bytes) {
-        return std::stod(bytes) < 1e7 ? "must be at least 10MB, with its unit" : "";
-      });
-  app.add_option("--cache-size", options.engine.cache_bytes,
-                 "Limit on stored vertices that can be recomputed (default: 20GB)")
-      ->transform(size);
-  auto* certificate =
-      app.add_option("--tls-cert", options.tls.certificate, "The lab's certificate chain, as PEM");
-  app.add_option("--tls-key", options.tls.private_key, "Its key, as PEM")->needs(certificate);
-  certificate->needs("--tls-key");
-  app.footer(
-      "Data and the connection file go to $FRG_HOME (default: ~/.local/share/frg).\n"
-      "Example: frgd --port 50051 --threads 4");
-}
 
 // The lock lasts as long as the process. It is on a file of its own, because closing any descriptor
 // of the database would drop SQLite's locks.
@@ -94,7 +56,7 @@ pb::Connection Describe(const DaemonOptions& options, int port, const Credential
   return connection;
 }
 
-absl::Status Serve(const DaemonOptions& options) {
+absl::Status Serve(DaemonOptions options) {
   for (int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   umask(0077);
   spdlog::set_default_logger(spdlog::stderr_logger_mt("frgd"));
@@ -108,7 +70,15 @@ absl::Status Serve(const DaemonOptions& options) {
   sem_init(&stop_signal, 0, 0);
   for (int signal : {SIGTERM, SIGINT}) std::signal(signal, [](int) { sem_post(&stop_signal); });
   UseOneTorchThread();
+  const bool on_slurm = options.executor == "slurm";
+  if (on_slurm) {
+    options.engine.is_remote = [least = options.slurm.local_seconds](const FlowParameters& flow) {
+      return EstimatedSeconds(flow) >= least;
+    };
+  }
   FRG_ASSIGN_OR_RETURN(const auto engine, Engine::Start(options.engine));
+  std::optional<SlurmExecutor> slurm;
+  if (on_slurm) slurm.emplace(*engine, options.slurm);
   Service service(*engine);
   FRG_ASSIGN_OR_RETURN(const Listener listener,
                        Listen(options.listen, options.port, credentials, service));
@@ -137,7 +107,7 @@ int main(int argc, char** argv) {
   frg::DaemonOptions options;
   return frg::RunProgram("frgd", "Runs and stores fRG flows of the 2D Hubbard model.", argc, argv,
                          [&](CLI::App& app) {
-                           frg::Declare(app, options);
+                           options.Declare(app);
                            app.callback([&] { frg::OrThrow(frg::Serve(options)); });
                          });
 }

@@ -25,15 +25,25 @@ add_tests(solver_tests LABEL solver
   LIBRARIES frg_trajectory)
 target_compile_options(solver_tests PRIVATE -O1)  # they hold plain loops over the zone
 
-add_library(frg_programs support/programs.cc)
+add_library(frg_programs support/cluster.cc support/programs.cc)
 target_link_libraries(frg_programs PUBLIC frg_client)
-add_dependencies(frg_programs frgd frgctl)
+add_dependencies(frg_programs frgd frgctl frg-worker)
 
 add_tests(end_to_end_tests LABEL end_to_end
   SOURCES client/input_test.cc end_to_end/access_test.cc end_to_end/data_test.cc
-          end_to_end/durability_test.cc end_to_end/flow_test.cc
+          end_to_end/dmd_test.cc end_to_end/durability_test.cc end_to_end/flow_test.cc
+          end_to_end/model_test.cc
   LIBRARIES frg_programs HDF5::HDF5)
 
+add_tests(slurm_tests LABEL slurm
+  SOURCES slurm/slurm_test.cc
+  LIBRARIES frg_programs frg_slurm)
+
+add_tests(model_tests LABEL models
+  SOURCES dmd/dmd_test.cc surrogate/network_test.cc
+  LIBRARIES frg_surrogate frg_torch frg_trajectory)
+
 find_package(benchmark REQUIRED)
-add_executable(benchmarks benchmarks/service_bench.cc benchmarks/solver_bench.cc)
+add_executable(benchmarks 
+  benchmarks/analysis_bench.cc benchmarks/service_bench.cc benchmarks/solver_bench.cc)
 target_link_libraries(benchmarks PRIVATE frg_programs frg_physics benchmark::benchmark_main)

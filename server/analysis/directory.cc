@@ -23,8 +23,9 @@ absl::Status JobDirectory::Watch(const std::string& id, const KeepGoing& keep_go
   std::string last;
   Clock::time_point sent;
   return engine_.changes().Await(keep_going, [&]() -> absl::StatusOr<bool> {
-    FRG_ASSIGN_OR_RETURN(const pb::Job job, Get(id));
+    FRG_ASSIGN_OR_RETURN(pb::Job job, Get(id));
     const bool ended = HasEnded(StateOf(job));
+    if (!ended) job.set_notice(engine_.notice());
     const bool changed = job.SerializeAsString() != last;
     if (ended || Clock::now() - sent > std::chrono::milliseconds(changed ? 50 : 1800)) {
       FRG_RETURN_IF_ERROR(send(job));

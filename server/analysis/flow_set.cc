@@ -33,7 +33,8 @@ absl::StatusOr<std::shared_ptr<void>> FlowSource::Reserve(
   size_t room = 0;
   for (const pb::Flow& flow : flows) {
     const auto parameters = Resolve(flow.parameters());
-    if (parameters.ok()) room = std::max(room, FlowMemory(*parameters, pb::TRAJECTORY));
+    if (parameters.ok() && !engine.scheduler().remote(*parameters))
+      room = std::max(room, FlowMemory(*parameters, pb::TRAJECTORY));
   }
   return engine.scheduler().Reserve(bytes, room, keep_going);
 }

@@ -159,7 +159,9 @@ absl::Status CheckDomain(const pb::Model& model) {
 absl::StatusOr<Location> Locate(const pb::Model& model, const pb::Parameters& given,
                                 Values other_inputs) {
   if (model.imported_flows()) return LocateImported(model, given, std::move(other_inputs));
-  if (!other_inputs.empty()) return Invalid("set is only for models of imported flows");
+  if (!other_inputs.empty()) {
+    return Invalid(other_inputs.begin()->first.substr(0, 40), " is not an input of this model");
+  }
   pb::Parameters requested = model.fixed();
   requested.MergeFrom(given);
   FRG_ASSIGN_OR_RETURN(const FlowParameters resolved, Resolve(requested));

@@ -24,6 +24,20 @@ std::string Signature(const pb::Model& model) {
   return text;
 }
 
+// A sample's points stop just short of the box that they were drawn from.
+absl::Status WidenToSampledBox(JobStore& jobs, pb::Model& model) {
+  FRG_ASSIGN_OR_RETURN(const SweepRecord sweep, jobs.GetSweep(model.request().sweep()));
+  FRG_ASSIGN_OR_RETURN(const pb::CreateSweepRequest request, jobs.GetSweepRequest(sweep.id));
+  for (const pb::Sample::Side& side : request.grid().sample().box()) {
+    for (pb::Model::Input& input : *model.mutable_inputs()) {
+      if (input.name() != side.parameter()) continue;
+      input.set_low(std::min(side.first(), side.last()));
+      input.set_high(std::max(side.first(), side.last()));
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CheckTrainRequest(const pb::TrainRequest& r) {
@@ -47,6 +61,7 @@ absl::StatusOr<std::vector<pb::Flow>> PlanTraining(const FlowSource& source, con
   FRG_ASSIGN_OR_RETURN(std::vector<pb::Flow> flows, source.Await({request.sweep()}));
   FRG_RETURN_IF_ERROR(CommonShape(flows).status());
   FRG_RETURN_IF_ERROR(DescribeDomain(flows, model));
+  FRG_RETURN_IF_ERROR(WidenToSampledBox(source.engine.jobs(), model));
   std::set<std::vector<double>> seen;
   std::erase_if(flows, [&](const pb::Flow& flow) {
     const Eigen::VectorXd inputs = OrThrow(ExampleOf(model, flow)).point.inputs;

@@ -27,7 +27,8 @@ Engine::Engine(const EngineOptions& options, std::unique_ptr<Database> database,
       results_(std::move(results)),
       jobs_(*database_),
       tables_(IdleTableBytes(options)),
-      scheduler_(options.threads, options.memory_bytes - IdleTableBytes(options)),
+      scheduler_(options.threads, options.memory_bytes - IdleTableBytes(options),
+                 options.is_remote),
       queue_(jobs_, *results_, scheduler_, changes_),
       sweeps_(jobs_, queue_, changes_) {
   if (options_.solver) return;
@@ -101,12 +102,23 @@ absl::StatusOr<pb::ListSweepsResponse> Engine::ListSweeps(const pb::Page& page) 
   return response;
 }
 
+void Engine::SetNotice(std::string notice) {
+  const std::lock_guard lock(notice_mutex_);
+  notice_ = std::move(notice);
+}
+
+std::string Engine::notice() {
+  const std::lock_guard lock(notice_mutex_);
+  return notice_;
+}
+
 absl::StatusOr<pb::DaemonStatus> Engine::Status() {
   pb::DaemonStatus status;
   status.set_version(FRG_VERSION);
   status.set_solver_version(kSolverVersion);
   status.set_uptime_seconds(
       std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count());
+  status.set_notice(notice());
   status.set_threads(options_.threads);
   FRG_ASSIGN_OR_RETURN(*status.mutable_flows(), jobs_.CountFlows());
   queue_.Refresh(std::nullopt, *status.mutable_flows());

@@ -18,6 +18,8 @@ struct EngineOptions {
   int threads = 1;
   size_t memory_bytes = size_t{4} << 30;
   int64_t cache_bytes = int64_t{20} << 30;
+  // The flows that another executor claims.
+  Scheduler::IsRemote is_remote;
   // In place of ComputeFlow.
   LocalExecutor::Solver solver;
 };
@@ -44,6 +46,10 @@ class Engine {
   // Passes a consistent copy of the database file to `send`, piece by piece.
   absl::Status Backup(const KeepGoing& keep_going,
                       const std::function<absl::Status(const std::string&)>& send);
+
+  // Why jobs are held up, for those who wait for them; empty if they are not.
+  void SetNotice(std::string notice);
+  std::string notice();
 
   // What was running when the daemon last crashed.
   const std::vector<int64_t>& crash_suspects() const { return crash_suspects_; }
@@ -72,7 +78,8 @@ class Engine {
   Queue queue_;
   Sweeps sweeps_;
   std::optional<LocalExecutor> executor_;
-  std::mutex backup_mutex_;
+  std::mutex backup_mutex_, notice_mutex_;
+  std::string notice_;
 };
 
 }  // namespace frg

@@ -42,7 +42,9 @@ absl::StatusOr<FlowRecord> Queue::Prepare(const pb::Parameters& requested, pb::K
   FRG_ASSIGN_OR_RETURN(const FlowParameters parameters, Resolve(requested));
   FlowRecord flow{.keep = keep == pb::KEEP_UNSPECIFIED ? pb::TRAJECTORY : keep,
                   .key = parameters.Key()};
-  FRG_RETURN_IF_ERROR(scheduler_.CheckMemory(FlowMemory(parameters, flow.keep)));
+  if (!scheduler_.remote(parameters)) {
+    FRG_RETURN_IF_ERROR(scheduler_.CheckMemory(FlowMemory(parameters, flow.keep)));
+  }
   *flow.request.mutable_parameters() = ToMessage(parameters);
   *flow.request.mutable_requested() = requested;
   return flow;
@@ -100,6 +102,11 @@ void Queue::Forget(absl::Span<const int64_t> flows) {
   const std::lock_guard lock(unrecorded_mutex_);
   for (int64_t flow : flows) unrecorded_.erase(flow);
   changes_.Notify();
+}
+
+std::vector<TaskPtr> Queue::ClaimRemote() {
+  const std::lock_guard lock(order_mutex_);
+  return scheduler_.ClaimRemote();
 }
 
 void Queue::Finish(const TaskPtr& task, const absl::StatusOr<stored::Result>& result) {

@@ -37,7 +37,8 @@ class Queue {
   absl::Status Cancel(absl::Span<const int64_t> flows);
   absl::Status Remove(absl::Span<const int64_t> flows);
 
-  // For executors.
+  // For executors. A sweep is claimed whole.
+  std::vector<TaskPtr> ClaimRemote();
   void Finish(const TaskPtr& task, const absl::StatusOr<stored::Result>& result);
 
   absl::StatusOr<pb::Flow> Get(int64_t id) const;

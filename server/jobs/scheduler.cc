@@ -19,10 +19,12 @@ void Scheduler::AddLocked(int64_t flow, Task::Request request, const std::string
     task = std::make_shared<Task>();
     task->key = key;
     task->parameters = parameters;
+    task->remote_ = remote(parameters);
+    if (task->remote_) remote_.push_back(task);
   }
   if (!task->flows_.emplace(flow, request).second) return;
   by_flow_[flow] = task;
-  if (task->started_) return;
+  if (task->started_ || task->remote_) return;
   task->suspect_ |= suspect;
   lanes_[request.sweep].push_back(task);
 }
@@ -59,8 +61,7 @@ TaskPtr Scheduler::TryClaim() {
   const bool single = lane->first == kNoSweep;
   if (!single && last_sweep_ < lanes_.rbegin()->first) lane = lanes_.upper_bound(last_sweep_);
   TaskPtr task = lane->second.front();
-  task->keep = pb::SUMMARY;
-  for (const auto& [flow, request] : task->flows_) task->keep = std::max(task->keep, request.keep);
+  task->DecideKeep();
   task->memory_ = FlowMemory(task->parameters, task->keep);
   if ((single ? running_singles_ : load_.running) >= threads_ ||
       load_.memory + task->memory_ > memory_budget_ || (task->suspect_ && load_.running > 0)) {
@@ -70,7 +71,7 @@ TaskPtr Scheduler::TryClaim() {
   task->started_ = true;
   task->single_ = single;
   task->first_flow = task->flows_.begin()->first;
-  task->progress_.set_scale(kStartScale);
+  task->progress_.emplace().set_scale(kStartScale);
   suspect_running_ = task->suspect_;
   running_singles_ += static_cast<int>(single);
   load_ = {load_.running + 1, load_.active + 1, load_.memory + task->memory_};
@@ -94,6 +95,21 @@ void Scheduler::Step(Task& task, const pb::Progress& progress) {
   ++load_.active;
 }
 
+std::vector<TaskPtr> Scheduler::ClaimRemote() {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(remote_, [](const TaskPtr& task) { return task->flows_.empty(); });
+  for (const TaskPtr& task : remote_) {
+    task->DecideKeep();
+    task->started_ = true;
+  }
+  return std::exchange(remote_, {});
+}
+
+void Scheduler::NoteRunning(Task& remote_task, bool running) {
+  const std::lock_guard lock(mutex_);
+  remote_task.progress_ = running ? std::optional(pb::Progress()) : std::nullopt;
+}
+
 void Scheduler::Finish(const TaskPtr& task, absl::FunctionRef<void(const Settled&)> record) {
   std::unique_lock lock(mutex_);
   Settled settled;
@@ -106,9 +122,11 @@ void Scheduler::Finish(const TaskPtr& task, absl::FunctionRef<void(const Settled
   record(settled);
   lock.lock();
 
-  suspect_running_ = false;
-  running_singles_ -= static_cast<int>(task->single_);
-  load_ = {load_.running - 1, load_.active - 1, load_.memory - task->memory_};
+  if (!task->remote_) {
+    suspect_running_ = false;
+    running_singles_ -= static_cast<int>(task->single_);
+    load_ = {load_.running - 1, load_.active - 1, load_.memory - task->memory_};
+  }
   // Without flows it was dropped, and its key may have a new task by now.
   if (!task->flows_.empty()) by_key_.erase(task->key);
   for (const auto& [flow, request] : std::exchange(task->flows_, {})) {
@@ -155,8 +173,7 @@ absl::StatusOr<std::shared_ptr<void>> Scheduler::Reserve(size_t bytes, size_t ro
 std::optional<pb::Progress> Scheduler::ProgressOf(int64_t flow) const {
   const std::lock_guard lock(mutex_);
   const auto found = by_flow_.find(flow);
-  if (found == by_flow_.end() || !found->second->started_) return std::nullopt;
-  return found->second->progress_;
+  return found == by_flow_.end() ? std::nullopt : found->second->progress_;
 }
 
 size_t Scheduler::pending() const {

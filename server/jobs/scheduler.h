@@ -5,6 +5,7 @@
 //   busy with sweeps: one of those then pauses after its current step.
 // - A task starts only if its memory fits the budget. Nothing overtakes a task that waits for that.
 // - A task that was running during a crash runs alone, so that the next crash has one suspect.
+// - Remote tasks are exempt from all that but the first: another machine schedules them.
 #pragma once
 
 #include <condition_variable>
@@ -41,10 +42,15 @@ class Task {
     pb::Keep keep;
   };
 
+  void DecideKeep() {
+    keep = pb::SUMMARY;
+    for (const auto& [flow, request] : flows_) keep = std::max(keep, request.keep);
+  }
+
   std::map<int64_t, Request> flows_;
-  bool suspect_ = false, started_ = false, single_ = false;
+  bool suspect_ = false, started_ = false, single_ = false, remote_ = false;
   size_t memory_ = 0;
-  pb::Progress progress_;
+  std::optional<pb::Progress> progress_;  // while it runs
 };
 
 using TaskPtr = std::shared_ptr<Task>;
@@ -58,9 +64,15 @@ struct Load {
 // Thread-safe.
 class Scheduler {
  public:
-  Scheduler(int threads, size_t memory_budget) : threads_(threads), memory_budget_(memory_budget) {}
+  using IsRemote = std::function<bool(const FlowParameters&)>;
+
+  Scheduler(int threads, size_t memory_budget, IsRemote is_remote)
+      : threads_(threads), memory_budget_(memory_budget), is_remote_(std::move(is_remote)) {}
 
   int threads() const { return threads_; }
+  bool remote(const FlowParameters& parameters) const {
+    return is_remote_ && is_remote_(parameters);
+  }
   size_t memory_budget() const { return memory_budget_; }
 
   void Add(const FlowRecord& flow, const FlowParameters& parameters);
@@ -71,6 +83,10 @@ class Scheduler {
   TaskPtr Claim(const std::stop_token& stop);
   // Notes a step, and waits if the task has to make way for a single flow.
   void Step(Task& task, const pb::Progress& progress);
+
+  // All remote tasks that have not been claimed yet.
+  std::vector<TaskPtr> ClaimRemote();
+  void NoteRunning(Task& remote_task, bool running);
 
   // Ends a claimed task. It counts as running while `record` stores the flows that it settles, and
   // meanwhile no flow may be added or dropped. Flows that came too late for it to keep what they
@@ -98,6 +114,7 @@ class Scheduler {
 
   const int threads_;
   const size_t memory_budget_;
+  const IsRemote is_remote_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
@@ -105,6 +122,7 @@ class Scheduler {
   std::unordered_map<int64_t, TaskPtr> by_flow_;
   // By sweep. A task may be in several, and stays there when it starts or is dropped.
   std::map<int64_t, std::deque<TaskPtr>> lanes_;
+  std::vector<TaskPtr> remote_;
   int64_t last_sweep_ = kNoSweep;
   Load load_{};
   int running_singles_ = 0;

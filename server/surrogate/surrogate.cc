@@ -63,9 +63,10 @@ absl::StatusOr<std::shared_ptr<const Surrogate>> Surrogate::Load(pb::Model model
     const int64_t flows = parts.difficulty.size(0);
     parts.basis = TakeArray(arrays, "basis", {-1, static_cast<int64_t>(surrogate->shape().size())});
     parts.spacing = TakeArray(arrays, "estimate/spacing", {flows});
-    parts.latent_spread = TakeArray(arrays, "correction/latent_spread", {1});
+    parts.metric =
+        TakeArray(arrays, "correction/metric", {sizes.latent_size() + sizes.inputs_size()});
     parts.correction = {
-        TakeArray(arrays, "correction/points", {flows, sizes.latent_size() + sizes.inputs_size()}),
+        TakeArray(arrays, "correction/points", {flows, parts.metric.size(0)}),
         TakeArray(arrays, "correction/weights",
                   {flows + 1, kSnapshots * parts.basis.size(0) + 2 + 2 * sizes.orders_size()})};
     return surrogate;
@@ -78,7 +79,7 @@ Arrays Surrogate::Save() const {
   for (const auto& [name, tensor] : Tensors{{"basis", parts_->basis},
                                             {"estimate/difficulty", parts_->difficulty},
                                             {"estimate/spacing", parts_->spacing},
-                                            {"correction/latent_spread", parts_->latent_spread},
+                                            {"correction/metric", parts_->metric},
                                             {"correction/points", parts_->correction.points},
                                             {"correction/weights", parts_->correction.weights}}) {
     if (tensor.defined()) arrays[name] = ToArray(tensor);

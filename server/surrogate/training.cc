@@ -2,8 +2,7 @@
 
 #include <torch/cuda.h>
 
-#include "common/numbers.h"
-#include "server/surrogate/endings.h"
+#include "server/surrogate/correction.h"
 #include "server/surrogate/losses.h"
 #include "server/surrogate/optimizer.h"
 #include "server/surrogate/parts.h"
@@ -38,45 +37,6 @@ Network StartingNetwork(const pb::Model& model, const ReducedExamples& examples,
   return network;
 }
 
-void FitCorrection(const pb::Model& model, const ReducedExamples& examples,
-                   const Tensor& coefficients, Surrogate::Parts& parts) {
-  const Network& network = parts.network;
-  const int64_t flows = coefficients.size(0);
-  const Tensor inputs = InputsOf(examples.examples);
-  const Tensor path = network.Integrate(inputs);
-  const Tensor decoded =
-      network.Decode(network.At(path, EvenTimes(0, 1, kSnapshots)).flatten(0, 1));
-  const Tensor residuals =
-      coefficients - torch::constant_pad_nd(decoded, {0, coefficients.size(2) - kNetworkComponents})
-                         .view({kSnapshots, flows, -1})
-                         .transpose(0, 1);
-  const Tensor endings = EndingResiduals(network.Head(path), EncodeEndings(model, examples),
-                                         DivergedOf(examples.examples));
-
-  parts.basis = ToTensor(examples.basis);
-  parts.latent_spread = Network::End(path).var(at::IntArrayRef{0}).sum().sqrt().add(1e-6).view({1});
-  const Tensor positions = parts.Position(inputs, path);
-  const int64_t scored = residuals[0].numel();
-  Tensor left_out;
-  std::tie(parts.correction, left_out) =
-      Interpolant::Fit(positions, torch::cat({residuals.flatten(1), endings}, 1), 0, scored);
-  parts.correction.weights = parts.correction.weights.to(torch::kFloat);
-
-  // The network has seen each flow, so where flows change fastest it hides some of the difficulty;
-  // plain interpolation shows it.
-  const Tensor plain =
-      Interpolant::Fit(network.Scaled(inputs), coefficients.flatten(1), 0, scored).second;
-  Eigen::Matrix2Xd sizes(2, flows);
-  for (int64_t i = 0; i < flows; ++i) {
-    sizes.col(i) << examples.coefficients[i].outside.sum(), examples.coefficients[i].SquaredNorm();
-  }
-  const Tensor outside_and_norm = ToTensor(sizes).t();
-  parts.difficulty = ((left_out + 0.1 * plain + outside_and_norm[0]) / outside_and_norm[1] + 1e-12)
-                         .sqrt()
-                         .to(torch::kFloat);
-  parts.spacing = Distances(positions, positions).fill_diagonal_(1e30).amin(1).to(torch::kFloat);
-}
-
 }  // namespace
 
 int DefaultWidth(size_t flows) { return flows < 200 ? 64 : 128; }
@@ -84,7 +44,7 @@ int DefaultWidth(size_t flows) { return flows < 200 ? 64 : 128; }
 int DefaultSteps(const std::string& architecture, size_t flows) {
   return architecture == "paper"
              ? 1000
-             : static_cast<int>(std::clamp<size_t>(3000 + 11 * flows, 0, 30'000));
+             : static_cast<int>(std::clamp<size_t>(3000 + 10 * flows, 0, 30'000));
 }
 
 Eigen::Index DefaultComponents(size_t flows, VertexShape shape) {

@@ -52,12 +52,11 @@ std::string Pack(std::string_view bytes) {
   return packed.substr(0, size);
 }
 
-absl::StatusOr<std::string> Unpack(std::string_view packed) {
-  constexpr size_t kLargest = size_t{1} << 28;
+absl::StatusOr<std::string> Unpack(std::string_view packed, size_t max_bytes) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                                   ZSTD_freeDCtx);
   const auto size = ZSTD_getFrameContentSize(packed.data(), packed.size());
-  if (size > kLargest) return Damaged("bad header");
+  if (size > max_bytes) return Damaged("bad header");
   std::string bytes(size, '\0');
   const size_t written =
       ZSTD_decompressDCtx(context.get(), bytes.data(), size, packed.data(), packed.size());

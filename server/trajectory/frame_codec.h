@@ -16,7 +16,7 @@ namespace frg {
 
 std::string Pack(std::string_view bytes);
 // DataLoss if the bytes are damaged.
-absl::StatusOr<std::string> Unpack(std::string_view packed);
+absl::StatusOr<std::string> Unpack(std::string_view packed, size_t max_bytes = size_t{1} << 28);
 
 // No value may exceed 2^22 quanta.
 std::string EncodeFrame(absl::Span<const float> values, float quantum);

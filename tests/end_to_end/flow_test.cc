@@ -51,6 +51,16 @@ TEST_F(Flows, OptionsReachTheSolver) {
               HasSubstr("does not diverge down to T = 1 t"));
 }
 
+TEST_F(Flows, ConvergeGivesTheSpreadOverNk) {
+  Start();
+  const auto result = Json<pb::Convergence>("submit --tprime -0.25 --nk 16 --converge");
+  ASSERT_EQ(result.flows_size(), 3);
+  EXPECT_EQ(result.flows(1).parameters().nk(), 24);
+  EXPECT_NEAR(result.final_scale(), 0.0248, 2e-4);
+  EXPECT_NEAR(result.spread(), 1 - 0.01753 / 0.0248, 0.01);
+  EXPECT_TRUE(result.orders_agree());
+}
+
 TEST_F(Flows, BadInputGetsOneLineThatNamesTheOption) {
   ExpectError(Run("status"), 3, "start frgd");
   Start();

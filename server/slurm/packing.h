@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "frg/stored/batch.pb.h"
+#include "server/physics/parameters.h"
+
+namespace frg {
+
+// On one core of about 3 GHz, for a flow that runs down to a low scale.
+double EstimatedSeconds(const FlowParameters& parameters);
+
+// Makes job arrays of at most `max_tasks` tasks, each with about `task_seconds` of work. Flows of
+// one band share a task unless that would make it twice as long. Flows of one array need alike
+// resources, and those that failed before get more.
+std::vector<stored::Batch> PackFlows(const std::vector<stored::Batch::Flow>& flows,
+                                     double task_seconds, int max_tasks);
+
+}  // namespace frg
