@@ -9,4 +9,4 @@ add_executable(frgctl
   files/model_reader.cc files/neuralfrg_reader.cc files/npy_file.cc)
 target_link_libraries(frgctl PRIVATE frg_client CLI11::CLI11 HDF5::HDF5)
 target_compile_options(frgctl PRIVATE -O1)  # it waits for the daemon, and this builds much faster
-install(TARGETS frgctl COMPONENT client)
+install(TARGETS frgctl)

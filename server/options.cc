@@ -12,7 +12,8 @@ namespace {
 void DeclareSlurm(CLI::App& app, SlurmOptions& slurm) {
   app.add_option("--partition", slurm.partition, "For sbatch");
   app.add_option("--account", slurm.account, "For sbatch");
-  app.add_option("--sbatch", slurm.sbatch_options, "A further option, as in --sbatch=--qos=long");
+  app.add_option("--sbatch", slurm.sbatch_options, "A further option, as in --sbatch=--qos=long")
+      ->take_all();
   app.add_option("--throttle", slurm.throttle, "The most tasks that run at once")
       ->check(CLI::PositiveNumber);
   app.add_option("--local-seconds", slurm.local_seconds,
@@ -38,6 +39,7 @@ void DaemonOptions::Declare(CLI::App& app) {
   slurm.spool = engine.home / "slurm";
   slurm.worker = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "frg-worker";
 
+  app.option_defaults()->take_last();  // so that a container's own options can be overridden
   const CLI::AsSizeValue size(/*kb_is_1000=*/false);
   app.add_option("--port", port, "TCP port; 0 takes a free one")
       ->check(CLI::Range(0, 65535))

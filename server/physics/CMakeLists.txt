@@ -9,7 +9,7 @@ add_library(frg_physics ${kernels}
   square_lattice/band.cc square_lattice/orders.cc square_lattice/patches.cc
   square_lattice/patch_rule.cc square_lattice/transfers.cc)
 target_link_libraries(frg_physics
-  PUBLIC Eigen3::Eigen TBB::tbb PkgConfig::highway
+  PUBLIC Boost::headers Eigen3::Eigen TBB::tbb PkgConfig::highway
          absl::flat_hash_map absl::statusor absl::str_format)
 # The kernels keep arrays of vectors, which Arm's sizeless SVE types forbid; NEON serves there.
 target_compile_definitions(frg_physics PUBLIC

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "common/status.h"
-#include "server/physics/bisect.h"
 #include "server/physics/dormand_prince.h"
+#include "server/physics/find_root.h"
 #include "server/physics/response_equation.h"
 #include "server/physics/step_shape.h"
 
@@ -45,14 +45,14 @@ class FlowRun {
 
       // Both ends are found on the interpolant, so that they don't change the steps before them.
       double theta = std::min(1.0, (last_l - stepper.begin()) / stepper.length());
-      const auto reaches_vstop = [&](double at) {
+      const auto excess = [&](double at) {
         stepper.Interpolate(at, absl::MakeSpan(state_));
-        return MaxVertex() >= parameters_.vstop;
+        return MaxVertex() - parameters_.vstop;
       };
-      result_.diverged = reaches_vstop(theta);
+      result_.diverged = excess(theta) >= 0;
       ended = result_.diverged || last_l <= stepper.begin() + stepper.length();
       if (result_.diverged) {
-        theta = Bisect(0, theta, 24, reaches_vstop);
+        theta = FindRoot(0, theta, 1e-7, excess);
         stepper.Interpolate(theta, absl::MakeSpan(state_));
       }
       for (int inner = 1; inner < kFramesPerStep; ++inner) {

@@ -12,7 +12,7 @@ namespace frg {
 // count by letting each i write its own outputs.
 template <typename Body>
 void ParallelFor(int count, size_t cost, const Body& body) {
-  constexpr size_t kCyclesWorthSharing = 100'000;
+  constexpr size_t kCyclesWorthSharing = 300'000;
   if (count * cost < kCyclesWorthSharing) {
     for (int i = 0; i < count; ++i) body(i);
   } else {

@@ -57,7 +57,7 @@ void VertexEquation::Evaluate(const Loops& loops, const float* vertex, float* sl
   const int wedge = tables_.symmetry.wedge();
   const size_t plane = static_cast<size_t>(n_) * n_;
   ParallelFor(wedge, 3 * plane, [&](int w) { Transpose(vertex, w); });
-  ParallelFor(Tile::Count(n_), Tile::kMaxPairs * plane / 2, [&](int index) {
+  ParallelFor(Tile::Count(n_), Tile::kMaxPairs * plane / 4, [&](int index) {
     const Tile tile(tables_.symmetry, index);
     for (int i = 0; i < tile.size; ++i) {
       for (float* out : {slope, crossed_.data(), direct_.data()}) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "server/physics/bisect.h"
+#include "server/physics/find_root.h"
 #include "server/physics/quadrature.h"
 
 namespace frg {
@@ -45,8 +45,8 @@ double Band::Filling() const {
 
 Band Band::AtFilling(double tprime, double filling) {
   const Band band{tprime, 0};
-  return {tprime, Bisect(band.Bottom(), band.Top(), 48, [&](double mu) {
-            return Band{tprime, mu}.Filling() >= filling;
+  return {tprime, FindRoot(band.Bottom(), band.Top(), 2e-14, [&](double mu) {
+            return Band{tprime, mu}.Filling() - filling;
           })};
 }
 

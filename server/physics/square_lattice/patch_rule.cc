@@ -66,7 +66,7 @@ class StripSplitter {
 
   std::vector<Node> Nodes(double from, double to, int rays) const {
     // A broad second ridge is resolved. A narrow one is odd about its crest and averages out.
-    const double far = width_ > 0.04 ? std::max(width_ / 4, 0.04) : 0.1;
+    const double far = width_ > 0.04 ? std::max(width_ / 4, 0.04) : 0.07;
     std::vector<Node> nodes;
     std::vector<Abscissa> radii;
     for (const Abscissa& ray : GaussLegendre(rays)) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "server/physics/bisect.h"
+#include "server/physics/find_root.h"
 #include "server/physics/symmetry.h"
 
 namespace frg {
@@ -24,7 +24,7 @@ Patches::Patches(Band band, int n) : band_(band), momenta_(n) {
 }
 
 double Patches::FermiRadius(double s, double energy) const {
-  return Bisect(0, 2, 52, [&](double r) { return band_.Energy(OnRay(s, r)) >= energy; });
+  return FindRoot(0, 2, 2e-15, [&](double r) { return band_.Energy(OnRay(s, r)) - energy; });
 }
 
 int Patches::Of(Momentum k) const {
