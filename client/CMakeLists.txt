@@ -10,3 +10,6 @@ add_executable(frgctl
 target_link_libraries(frgctl PRIVATE frg_client CLI11::CLI11 HDF5::HDF5)
 target_compile_options(frgctl PRIVATE -O1)  # it waits for the daemon, and this builds much faster
 install(TARGETS frgctl)
+
+add_subdirectory(plot)
+target_link_libraries(frgctl PRIVATE frg_plot)

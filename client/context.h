@@ -60,5 +60,6 @@ void AddJobCommands(CLI::App& app, Context& context);
 void AddDataCommands(CLI::App& app, Context& context);
 void AddDmdCommand(CLI::App& app, Context& context);
 void AddModelCommands(CLI::App& app, Context& context);
+void AddPlotCommands(CLI::App& app, Context& context);
 
 }  // namespace frg

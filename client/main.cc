@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
                                        frg::AddDataCommands(app, *context);
                                        frg::AddDmdCommand(app, *context);
                                        frg::AddModelCommands(app, *context);
+                                       frg::AddPlotCommands(app, *context);
                                        app.require_subcommand(1);
                                      });
   // Everything is written by now, and gRPC would spend milliseconds on shutting down.

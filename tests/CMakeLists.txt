@@ -32,7 +32,7 @@ add_dependencies(frg_programs frgd frgctl frg-worker)
 add_tests(end_to_end_tests LABEL end_to_end
   SOURCES client/input_test.cc end_to_end/access_test.cc end_to_end/data_test.cc
           end_to_end/dmd_test.cc end_to_end/durability_test.cc end_to_end/flow_test.cc
-          end_to_end/model_test.cc
+          end_to_end/model_test.cc end_to_end/plot_test.cc
   LIBRARIES frg_programs HDF5::HDF5)
 
 add_tests(slurm_tests LABEL slurm
@@ -44,6 +44,6 @@ add_tests(model_tests LABEL models
   LIBRARIES frg_surrogate frg_torch frg_trajectory)
 
 find_package(benchmark REQUIRED)
-add_executable(benchmarks 
+add_executable(benchmarks
   benchmarks/analysis_bench.cc benchmarks/service_bench.cc benchmarks/solver_bench.cc)
 target_link_libraries(benchmarks PRIVATE frg_programs frg_physics benchmark::benchmark_main)

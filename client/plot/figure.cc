@@ -1,0 +1,140 @@
+#include "client/plot/figure.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "common/status.h"
+
+namespace frg::plot {
+namespace {
+
+// In inches.
+constexpr double kLeftMargin = 0.75;
+constexpr double kBottomMargin = 0.55;
+constexpr double kTopMargin = 0.15;
+constexpr double kTitleHeight = 0.4;
+
+constexpr int kTextLines = 32;  // of one panel
+
+constexpr const char* kDefaults =
+    "reset\nset tics out nomirror scale 0.6\nset key Left reverse samplen 2 spacing 1.2\n";
+
+int TextColumns() {
+  winsize window{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0
+             ? std::clamp(window.ws_col - 1, 60, 120)
+             : 79;
+}
+
+}  // namespace
+
+Format FormatOf(const std::filesystem::path& path) {
+  if (path.empty()) return Format::kText;
+  const std::string extension = absl::AsciiStrToLower(path.extension().string());
+  if (extension == ".png") return Format::kPng;
+  if (extension == ".svg") return Format::kSvg;
+  if (extension == ".pdf") return Format::kPdf;
+  throw StatusError(Invalid(path.string(), " must end in .png, .svg or .pdf"));
+}
+
+std::string Quoted(const std::string& text) {
+  std::string quoted = "\"";
+  for (const char c : text) {
+    // gnuplot reads octal escapes after it has expanded commands and macros.
+    const bool special =
+        absl::ascii_iscntrl(c) || std::string_view("\"'`@\\#").find(c) != std::string::npos;
+    quoted += special ? absl::StrFormat("\\0%03o", c) : std::string(1, c);
+  }
+  return quoted + "\"";
+}
+
+std::string Verbatim(const std::string& text) { return Quoted(text) + " noenhanced"; }
+
+std::string Figure::Data(const std::string& name, const std::string& columns, const Rows& rows) {
+  std::string block = absl::StrCat("$", name, ++tables_);
+  absl::StrAppend(&data_, "# ", columns, "\n", block, " << END\n");
+  for (const std::vector<double>& row : rows)
+    absl::StrAppend(&data_, absl::StrJoin(row, " "), "\n");
+  data_ += "END\n\n";
+  return block;
+}
+
+void Figure::Labels(const std::string& x, const std::string& y) {
+  Add("set xlabel ", x);
+  // Text cannot be turned, so there the label goes above the axis.
+  if (text()) return Add("set label ", y, " at graph 0, 1 offset -3, 1");
+  Add("set ylabel ", y, " offset 0.5, 0");
+}
+
+void Figure::Range(const std::string& axis, double low, double high) {
+  Add("set ", axis, "range [", low, ":", high, "]");
+}
+
+void Figure::LogRange(const std::string& axis, double low, double high) {
+  const double first = std::floor(std::log10(low));
+  const double last = std::max(first + 1, std::ceil(std::log10(high)));
+  Range(axis, std::pow(10, first), std::pow(10, last));
+  Add("set logscale ", axis);
+  Add("set format ", axis, text() ? " '%g'" : " '10^{%T}'");
+}
+
+void Figure::KeyBeside() { Add(text() ? "set key below" : "set key at graph 1.02, 1 left top"); }
+
+void Figure::Panel(const std::string& title, const std::vector<std::string>& curves) {
+  if (titles_) Add("set title ", Verbatim(title), text() ? "" : " offset 0, -0.4");
+  if (!text()) {
+    const double left = kLeftMargin + panels_++ * (layout_.width + layout_.gap);
+    Add("set lmargin at screen ", left / Width(), "; set rmargin at screen ",
+        (left + layout_.width) / Width());
+    Add("set bmargin at screen ", kBottomMargin / Height(), "; set tmargin at screen ",
+        (kBottomMargin + layout_.height) / Height());
+  } else {
+    const double share = 1.0 / layout_.panels;
+    Add("set size 1, ", share, "; set origin 0, ", 1 - ++panels_ * share, "; set tics scale 0");
+  }
+  Add("plot ", absl::StrJoin(curves, ", \\\n     "));
+  if (panels_ < layout_.panels) Add("\n", kDefaults);
+}
+
+double Figure::Width() const {
+  return kLeftMargin + layout_.panels * (layout_.width + layout_.gap) - layout_.gap + layout_.right;
+}
+
+double Figure::Height() const {
+  return kBottomMargin + layout_.height + kTopMargin + (titles_ ? kTitleHeight : 0);
+}
+
+// The scales give all formats the same look.
+std::string Figure::Terminal() const {
+  switch (format_) {
+    case Format::kPng:
+      return absl::StrFormat(
+          "pngcairo size %.0f, %.0f font 'Sans,9' fontscale 2 linewidth 2 pointscale 2",
+          192 * Width(), 192 * Height());
+    case Format::kSvg:
+      return absl::StrFormat("svg size %.0f, %.0f font 'Sans,12' background 'white'", 96 * Width(),
+                             96 * Height());
+    case Format::kPdf:
+      return absl::StrFormat(
+          "pdfcairo size %.2f, %.2f font 'Sans,9' fontscale 0.75 pointscale 0.75", Width(),
+          Height());
+    case Format::kText:
+      break;
+  }
+  return absl::StrCat("dumb nofeed size ", TextColumns(), ", ", kTextLines * layout_.panels);
+}
+
+std::string Figure::Script() const {
+  return absl::StrCat(
+      "# Made by frgctl. To draw it: gnuplot THIS_FILE > PICTURE\nset encoding utf8\n",
+      "set terminal ", Terminal(), text() ? "" : "\nset minussign", "\n\n", data_,
+      "set multiplot\n", kDefaults, commands_, "unset multiplot\n");
+}
+
+}  // namespace frg::plot

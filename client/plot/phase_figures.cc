@@ -1,0 +1,166 @@
+#include "client/plot/phase_figures.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "client/plot/flow_figures.h"
+#include "client/plot/style.h"
+#include "common/status.h"
+
+namespace frg::plot {
+namespace {
+
+// The distinct values of one member.
+std::set<double> Distinct(const std::vector<Phase>& points, double Phase::*member) {
+  std::set<double> values;
+  for (const Phase& point : points) values.insert(point.*member);
+  return values;
+}
+
+// Halfway to the neighbours.
+std::pair<double, double> CellAround(const std::set<double>& values, double value) {
+  const auto at = values.find(value);
+  const double below = at == values.begin() ? 2 * value - *std::next(at) : *std::prev(at);
+  const double above = std::next(at) == values.end() ? 2 * value - below : *std::next(at);
+  return {(below + value) / 2, (value + above) / 2};
+}
+
+void PaddedRange(Figure& figure, const std::string& axis, const std::set<double>& values) {
+  const double pad = 0.03 * (*values.rbegin() - *values.begin());
+  figure.Range(axis, *values.begin() - pad, *values.rbegin() + pad);
+}
+
+std::string CriticalScale(const Phases& phases) {
+  return phases.regulator == "temperature" ? "critical temperature T_c / t"
+                                           : "critical scale Λ_c / t";
+}
+
+// (x, scale) by order, with a break wherever another order comes between.
+std::map<std::string, Rows> Branches(const std::vector<Phase>& points) {
+  std::map<std::string, Rows> branches;
+  for (size_t i = 0; i < points.size(); ++i) {
+    Rows& rows = branches[points[i].order];
+    if (!rows.empty() && points[i - 1].order != points[i].order) rows.emplace_back();
+    rows.push_back({points[i].x, points[i].scale});
+  }
+  return branches;
+}
+
+void DrawPhaseCurve(Figure& figure, const Phases& phases, const std::vector<Phase>& published) {
+  std::vector<Phase> all = phases.points;
+  all.insert(all.end(), published.begin(), published.end());
+  const std::set<double> scales = Distinct(all, &Phase::scale);
+  figure.Arrange({.right = kKeyRoom + (published.empty() ? 0 : 0.3)});
+  figure.KeyBeside();
+  figure.Labels(AxisLabel(phases.x), Quoted(CriticalScale(phases)));
+  PaddedRange(figure, "x", Distinct(all, &Phase::x));
+  figure.LogRange("y", 0.9 * *scales.begin(), 1.1 * *scales.rbegin());
+  std::vector<std::string> curves;
+  const size_t interval = 1 + phases.points.size() / 80;
+  for (const auto& [order, rows] : Branches(phases.points)) {
+    curves.push_back(absl::StrCat(
+        figure.Data("branch", "x, final scale", rows), " with linespoints", OrderPen(order),
+        "lw 1.3 ps 0.5 pointinterval ", interval, " title ", Verbatim(OrderLabel(order))));
+  }
+  for (const auto& [order, rows] : Branches(published)) {
+    curves.push_back(absl::StrCat(figure.Data("published", "x, final scale", rows), " with points",
+                                  OrderPen(order, /*open=*/true), "lw 1.2 ps 1.3 title ",
+                                  Verbatim(OrderLabel(order) + ", published")));
+  }
+  figure.Panel(phases.title, curves);
+}
+
+// A full grid is drawn as cells, anything else as symbols.
+void DrawPhaseMaps(Figure& figure, const Phases& phases) {
+  const std::set<double> xs = Distinct(phases.points, &Phase::x);
+  const std::set<double> ys = Distinct(phases.points, &Phase::y);
+  const bool cells = !figure.text() && xs.size() * ys.size() == phases.points.size();
+  std::map<std::string, Rows> by_order;
+  Rows diverged;
+  std::set<double> scales;
+  for (const Phase& point : phases.points) {
+    std::vector<double> row = {point.x, point.y, point.scale};
+    if (cells) {
+      const auto [left, right] = CellAround(xs, point.x);
+      const auto [bottom, top] = CellAround(ys, point.y);
+      row.insert(row.end(), {left, right, bottom, top});
+    }
+    by_order[point.order].push_back(row);
+    if (point.order == "none") continue;
+    diverged.push_back(row);
+    scales.insert(point.scale);
+  }
+  const auto frame = [&] {
+    figure.Labels(AxisLabel(phases.x), AxisLabel(phases.y));
+    if (cells) return figure.Add("set autoscale noextend; set tics front");
+    PaddedRange(figure, "x", xs);
+    PaddedRange(figure, "y", ys);
+  };
+  const bool both = !diverged.empty();
+  figure.Arrange({.panels = both ? 2 : 1,
+                  .width = 2.9,
+                  .gap = kKeyRoom + 0.6,
+                  .right = both ? kColourBarRoom : kKeyRoom});
+  frame();
+  figure.KeyBeside();
+  std::vector<std::string> curves;
+  std::vector<std::string> background;
+  for (const auto& [order, rows] : by_order) {
+    const std::string curve =
+        cells ? absl::StrCat(
+                    figure.Data("order", "x, y, final scale, left, right, bottom, top", rows),
+                    " using 1:2:4:5:6:7 with boxxyerror fill solid", OrderColour(order))
+              : absl::StrCat(figure.Data("order", "x, y, final scale", rows),
+                             " using 1:2 with points", OrderPen(order), "ps 0.8 ");
+    curves.push_back(curve + "title " + Verbatim(OrderLabel(order)));
+    if (order == "none" && !figure.text()) background.push_back(curve + "notitle");
+  }
+  figure.Panel(phases.title, curves);
+  if (!both) return;
+  frame();
+  background.push_back(Shaded(
+      figure, {ColourScale::kLogarithmic, CriticalScale(phases), *scales.begin(), *scales.rbegin()},
+      diverged, cells ? Marks::kBoxes : Marks::kDots));
+  figure.Panel(phases.title, background);
+}
+
+}  // namespace
+
+void DrawPhases(Figure& figure, const Phases& phases, const std::vector<Phase>& published) {
+  phases.y.empty() ? DrawPhaseCurve(figure, phases, published) : DrawPhaseMaps(figure, phases);
+}
+
+Rows ChannelEigenvalues(Context& context, const Phases& phases) {
+  if (!phases.y.empty()) {
+    throw StatusError(
+        Invalid(phases.x, " and ", phases.y, " both vary; fix one of them with --at"));
+  }
+  Rows rows;
+  for (const Phase& point : phases.points) {
+    const pb::Flow flow = AwaitFlow(context, std::to_string(point.flow));
+    rows.push_back({point.x});
+    for (const Channel& channel : kChannels)
+      rows.back().push_back(LeadingMode(flow, channel.name).eigenvalue());
+  }
+  return rows;
+}
+
+void DrawChannels(Figure& figure, const Phases& phases, const Rows& eigenvalues) {
+  figure.Arrange({.right = kKeyRoom});
+  figure.KeyBeside();
+  figure.Labels(AxisLabel(phases.x), Quoted("lowest eigenvalue w₀ / t"));
+  PaddedRange(figure, "x", Distinct(phases.points, &Phase::x));
+  const std::string data =
+      figure.Data("eigenvalues", "x, then one column for each channel", eigenvalues);
+  std::vector<std::string> curves;
+  curves.reserve(kChannels.size());
+  for (const Channel& channel : kChannels) {
+    curves.push_back(absl::StrCat(data, " using 1:", curves.size() + 2, " with linespoints",
+                                  OrderPen(channel.order), "lw 1.3 ps 0.5 title ",
+                                  Quoted(channel.label)));
+  }
+  figure.Panel(phases.title, curves);
+}
+
+}  // namespace frg::plot

@@ -1,0 +1,324 @@
+// plot, with a subcommand for each kind of picture.
+#include <google/protobuf/struct.pb.h>
+
+#include <iostream>
+
+#include "client/context.h"
+#include "client/grid_options.h"
+#include "client/plot/flow_figures.h"
+#include "client/plot/gnuplot.h"
+#include "client/plot/phase_figures.h"
+#include "client/plot/reduction_figures.h"
+#include "client/plot/reproduce.h"
+#include "client/values.h"
+#include "common/atomic_file.h"
+#include "common/status.h"
+
+namespace frg::plot {
+namespace {
+
+// Of all kinds; each declares the ones that it uses.
+struct PlotOptions {
+  std::string kind;
+  void (*draw)(Context&, PlotOptions&, Figure&) = nullptr;
+  std::vector<std::string> ids;
+  std::filesystem::path output, script;
+  bool no_title = false;
+
+  std::vector<std::string> orders;
+  std::string channel = "pairing";
+  std::string representation;
+  Cut cut;
+  std::optional<double> limit;
+  GridOptions point;
+  std::vector<std::string> inputs;
+  bool dmd_beside = false;
+  bool dmd_only = false;
+  std::vector<std::string> basis;
+  pb::DecomposeRequest dmd;
+  PhaseOptions phase;
+  pb::AnalyseRequest analyse;
+
+  const std::string& id() const { return ids.front(); }
+};
+
+void Plot(Context& context, PlotOptions& options) {
+  Figure figure(FormatOf(options.output), !options.no_title);
+  if (!options.script.empty() && options.script.extension() != ".gp") {
+    throw StatusError(Invalid("script is ", options.script.string(), ", but must end in .gp"));
+  }
+  options.draw(context, options, figure);
+  const std::string script = figure.Script();
+  google::protobuf::Struct result;
+  auto& fields = *result.mutable_fields();
+  fields["kind"].set_string_value(options.kind);
+  if (!options.script.empty()) {
+    OrThrow(WriteWholeFile(options.script, script));
+    fields["script"].set_string_value(options.script.string());
+  }
+  const std::string picture = RunGnuplot(script);
+  if (figure.text()) {
+    fields["text"].set_string_value(picture);
+    return context.Output(result, [&] { std::cout << picture; });
+  }
+  OrThrow(WriteWholeFile(options.output, picture));
+  fields["output"].set_string_value(options.output.string());
+  context.Output(result, [&] { std::cout << "Wrote " << options.output.string() << ".\n"; });
+}
+
+void PlotFermi(Context& context, PlotOptions& options, Figure& figure) {
+  DrawFermiSurface(figure, AwaitComputedFlow(context, options.id()));
+}
+
+void PlotFlow(Context& context, PlotOptions& options, Figure& figure) {
+  const pb::Flow flow = AwaitComputedFlow(context, options.id());
+  pb::ReadFlowRequest request;
+  request.set_id(flow.id());
+  request.mutable_sampling()->set_snapshots(129);
+  request.set_omit_vertices(true);
+  request.set_observables(true);
+  DrawSusceptibilities(figure, flow, Receive(context, &Daemon::Stub::ReadFlow, request),
+                       options.orders);
+}
+
+void PlotGap(Context& context, PlotOptions& options, Figure& figure) {
+  const pb::Flow flow = AwaitComputedFlow(context, options.id());
+  DrawMode(figure, flow, LeadingMode(flow, options.channel, options.representation));
+}
+
+// The point that was typed, or else that of `flow`.
+pb::PredictRequest PointToPredict(const PlotOptions& options, const std::optional<pb::Flow>& flow) {
+  pb::PredictRequest request;
+  pb::Parameters& base = *request.mutable_grid()->mutable_base() = options.point.Point();
+  for (const std::string& text : options.inputs) {
+    const auto [name, value] = OrThrow(ParseAssignment("set", text));
+    (*request.mutable_inputs())[name] = value;
+  }
+  if (flow && base.ByteSizeLong() == 0 && options.inputs.empty()) {
+    if (!flow->imported()) base = flow->parameters();
+    *request.mutable_inputs() = flow->inputs();
+  }
+  return request;
+}
+
+void PlotVertex(Context& context, PlotOptions& options, Figure& figure) {
+  if (options.limit && !(*options.limit > 0 && std::isfinite(*options.limit))) {
+    throw StatusError(Invalid("limit is ", *options.limit, ", but must be positive"));
+  }
+  std::vector<pb::Job> jobs;
+  std::optional<pb::Flow> first_flow;
+  bool any_model = false;
+  for (const std::string& id : options.ids) {
+    pb::Job& job = jobs.emplace_back(context.daemon().Get(id));
+    if (job.has_sweep())
+      throw StatusError(Invalid("'", id, "' is a sweep, but this picture needs a flow or a model"));
+    RequireSuccess(job = context.Wait(job));
+    if (job.has_flow() && !first_flow) first_flow = job.flow();
+    any_model = any_model || job.has_model();
+  }
+  if (!any_model && (options.point.Point().ByteSizeLong() > 0 || !options.inputs.empty())) {
+    throw StatusError(Invalid("parameters say where a model predicts, but no ID is a model"));
+  }
+  options.dmd.mutable_ids()->Add(options.basis.begin(), options.basis.end());
+  const bool reconstruct = options.dmd_beside || options.dmd_only || options.dmd.ByteSizeLong() > 0;
+  if (reconstruct && !first_flow)
+    throw StatusError(Invalid("DMD reconstructs a flow, but no ID is a flow"));
+  std::vector<Slice> slices;
+  for (const pb::Job& job : jobs) {
+    if (job.has_model()) {
+      pb::PredictRequest request = PointToPredict(options, first_flow);
+      request.set_model(IdOf(job));
+      slices.push_back(PredictedSlice(context, request, options.cut));
+      continue;
+    }
+    if (!options.dmd_only) slices.push_back(ComputedSlice(context, job.flow(), options.cut));
+    if (reconstruct)
+      slices.push_back(ReconstructedSlice(context, job.flow(), options.dmd, options.cut));
+  }
+  DrawSlices(figure, slices, options.limit);
+}
+
+void PlotPhase(Context& context, PlotOptions& options, Figure& figure) {
+  const pb::Job job = context.daemon().Get(options.id());
+  if (job.has_flow())
+    throw StatusError(
+        Invalid("'", options.id(), "' is a flow, but this picture needs a sweep or a model"));
+  DrawPhases(figure, job.has_model()
+                         ? ModelPhases(context, AwaitModel(context, options.id()), options.phase)
+                         : SweepPhases(context, options.id(), options.phase));
+}
+
+void PlotChannels(Context& context, PlotOptions& options, Figure& figure) {
+  const Phases phases = SweepPhases(context, options.id(), options.phase);
+  DrawChannels(figure, phases, ChannelEigenvalues(context, phases));
+}
+
+void PlotDmdSpectrum(Context& context, PlotOptions& options, Figure& figure) {
+  options.dmd.mutable_ids()->Add(options.ids.begin(), options.ids.end());
+  DrawDmdSpectrum(figure, Receive(context, &Daemon::Stub::Decompose, options.dmd).dmd);
+}
+
+void PlotDmdError(Context& context, PlotOptions& options, Figure& figure) {
+  std::vector<ErrorCurve> curves;
+  for (const std::string& id : options.ids) curves.push_back(DmdErrors(context, id, options.dmd));
+  DrawDmdErrors(figure, curves);
+}
+
+void PlotLoss(Context& context, PlotOptions& options, Figure& figure) {
+  DrawLoss(figure, AwaitModel(context, options.id()));
+}
+
+template <void (*kDraw)(Figure&, const pb::Analysis&)>
+void PlotAnalysis(Context& context, PlotOptions& options, Figure& figure) {
+  options.analyse.set_model(IdOf(AwaitModel(context, options.id())));
+  kDraw(figure, context.daemon().Ask(&Daemon::Stub::Analyse, options.analyse));
+}
+
+void DeclareNothing(CLI::App& /*command*/, PlotOptions& /*options*/) {}
+
+void DeclareFlow(CLI::App& command, PlotOptions& options) {
+  command
+      .add_option("--orders", options.orders,
+                  "Such as af,sc_d,fm (default: the five that grow fastest)")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+void DeclareGap(CLI::App& command, PlotOptions& options) {
+  command.add_option("--channel", options.channel, "Default pairing")
+      ->check(CLI::IsMember({"pairing", "spin_0", "spin_pi", "charge_0", "charge_pi"}));
+  command.add_option("--representation", options.representation, "Default: the most attractive")
+      ->check(CLI::IsMember({"A1", "A2", "B1", "B2", "E"}));
+}
+
+void DeclareDmdMethod(CLI::App& command, PlotOptions& options) {
+  AddField(command, options.dmd, "--snapshots", "To fit the DMD to (default 32)");
+  AddField(command, options.dmd, "--method", "optimized (default for one flow), exact or sparse");
+}
+
+void DeclareDmd(CLI::App& command, PlotOptions& options) {
+  AddField(command, options.dmd, "--rank", "Number of DMD modes (default: for an error of 1e-3)");
+  DeclareDmdMethod(command, options);
+}
+
+void DeclareVertex(CLI::App& command, PlotOptions& options) {
+  command.add_option("--k3", options.cut.k3, "The fixed outgoing patch (default 0)");
+  command.add_option("--scale", options.cut.scale, "Default: where each flow stops");
+  command.add_option("--limit", options.limit, "Where the colours end (default: the largest |V|)");
+  command.add_flag("--dmd", options.dmd_beside, "Draw its DMD reconstruction beside each flow");
+  command.add_flag("--dmd-only", options.dmd_only, "Or in its place")->excludes("--dmd");
+  command
+      .add_option("--basis", options.basis,
+                  "Flows or sweeps that give the modes (default: the flow)")
+      ->type_name("ID")
+      ->check(Utf8());
+  DeclareDmd(command, options);
+  options.point.Declare(command, /*many=*/false);
+  command.add_option("--set", options.inputs, "An input of a model of imported flows")
+      ->type_name("NAME=X")
+      ->allow_extra_args(false)
+      ->check(Utf8());
+}
+
+void DeclareAt(CLI::App& command, PlotOptions& options) {
+  command.add_option("--at", options.phase.at, "Fix a parameter that would vary")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false)
+      ->check(Utf8());
+}
+
+void DeclarePhase(CLI::App& command, PlotOptions& options) {
+  command.add_option("--x", options.phase.x,
+                     "The parameter across (default: the first that varies)");
+  command.add_option("--y", options.phase.y, "The parameter upwards (default: the second)");
+  DeclareAt(command, options);
+  command
+      .add_option("--points", options.phase.points,
+                  "Along each axis of a model (default 200, or 60 for two)")
+      ->check(CLI::Range(2, 300));
+}
+
+void DeclareAnalysis(CLI::App& command, PlotOptions& options) {
+  AddField(command, options.analyse, "--along", "The input to vary (default: the first)");
+  AddField(command, options.analyse, "--points", "How many of its values (default 50)");
+}
+
+struct Kind {
+  const char* name;
+  const char* description;
+  const char* ids;
+  int most_ids;
+  const char* example;
+  void (*declare)(CLI::App&, PlotOptions&);
+  void (*draw)(Context&, PlotOptions&, Figure&);
+};
+
+constexpr const char* kAFlow = "A flow's number";
+constexpr const char* kAModel = "MODEL or MODEL@VERSION";
+constexpr const char* kFlowsOrSweeps = "Flows' numbers or sweeps' names";
+
+constexpr Kind kKinds[] = {
+    {"fermi", "The Fermi surface with its patches", kAFlow, 1, "20", DeclareNothing, PlotFermi},
+    {"flow", "The susceptibilities against the scale", kAFlow, 1, "20 --orders af,sc_d",
+     DeclareFlow, PlotFlow},
+    {"vertex", "V(k1, k2) at fixed k3: computed, predicted or from DMD",
+     "Flows or models, side by side; a model predicts the first flow unless given parameters", 3,
+     "20 vh-model", DeclareVertex, PlotVertex},
+    {"gap", "The leading gap function", kAFlow, 1, "20", DeclareGap, PlotGap},
+    {"phase", "The phase diagram over one or two parameters", "A sweep or a model", 1, "vh",
+     DeclarePhase, PlotPhase},
+    {"channels", "The lowest eigenvalues of the spin and pairing channels", "A sweep", 1, "vh",
+     DeclareAt, PlotChannels},
+    {"dmd-spectrum", "The eigenvalues of one DMD of all IDs", kFlowsOrSweeps, 10'000, "20 --rank 8",
+     DeclareDmd, PlotDmdSpectrum},
+    {"dmd-error", "The DMD's error against its rank, for each ID", kFlowsOrSweeps, 8, "50 20 3",
+     DeclareDmdMethod, PlotDmdError},
+    {"loss", "The training loss", kAModel, 1, "vh-model", DeclareNothing, PlotLoss},
+    {"latent", "The correlation of latent vectors", kAModel, 1, "vh-model", DeclareAnalysis,
+     PlotAnalysis<DrawLatentCorrelation>},
+    {"neurons", "The activations of the kernel's neurons", kAModel, 1, "vh-model", DeclareAnalysis,
+     PlotAnalysis<DrawNeurons>},
+};
+
+void AddKind(CLI::App& parent, Context& context, const Kind& kind) {
+  const auto [command, options] = context.Command(
+      parent, kind.name, kind.description,
+      absl::StrCat("plot ", kind.name, " ", kind.example, " -o ", kind.name, ".png"), Plot);
+  options->kind = kind.name;
+  options->draw = kind.draw;
+  command->add_option("ID", options->ids, kind.ids)
+      ->required()
+      ->expected(1, kind.most_ids)
+      ->check(Utf8());
+  command
+      ->add_option("-o,--output", options->output,
+                   ".png, .svg or .pdf (default: text in the terminal)")
+      ->type_name("FILE")
+      ->check(Utf8());
+  command
+      ->add_option("--script", options->script,
+                   "Also leave the gnuplot script, with its data, for editing")
+      ->type_name("FILE.gp")
+      ->check(Utf8());
+  command->add_flag("--no-title", options->no_title, "Leave out the titles");
+  kind.declare(*command, *options);
+}
+
+}  // namespace
+}  // namespace frg::plot
+
+void frg::AddPlotCommands(CLI::App& app, Context& context) {
+  CLI::App* command = app.add_subcommand("plot", "Draw a picture with gnuplot");
+  command->fallthrough()->require_subcommand(1)->footer(
+      "Example: frgctl plot phase vh -o phase.png");
+  std::vector<std::string> names;
+  for (const plot::Kind& kind : plot::kKinds) {
+    plot::AddKind(*command, context, kind);
+    names.emplace_back(kind.name);
+  }
+  // Only a word that is no kind lands here.
+  command->add_option("KIND")
+      ->description("One of the subcommands")
+      ->check(CLI::IsMember(names).description(""));
+  plot::AddReproduceCommand(app, context);
+}

@@ -1,0 +1,30 @@
+// Figures of the two reductions: DMD and the surrogate.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/context.h"
+#include "client/plot/figure.h"
+
+namespace frg::plot {
+
+void DrawDmdSpectrum(Figure& figure, const pb::Dmd& dmd);
+
+struct ErrorCurve {
+  std::string label;
+  pb::Dmd dmd;
+};
+
+// Decomposes a flow or a sweep at every rank.
+ErrorCurve DmdErrors(Context& context, const std::string& id, pb::DecomposeRequest request);
+void DrawDmdErrors(Figure& figure, const std::vector<ErrorCurve>& curves);
+
+void DrawLoss(Figure& figure, const pb::Model& model);
+void DrawLatentCorrelation(Figure& figure, const pb::Analysis& analysis);
+
+// For each neuron, the index of the value at which it is most active.
+std::vector<int> NeuronPeaks(const pb::Analysis& analysis);
+void DrawNeurons(Figure& figure, const pb::Analysis& analysis);
+
+}  // namespace frg::plot

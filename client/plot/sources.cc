@@ -1,0 +1,110 @@
+#include "client/plot/sources.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "client/plot/style.h"
+#include "common/status.h"
+
+namespace frg::plot {
+namespace {
+
+pb::Job AwaitJob(Context& context, const std::string& id, pb::Job::JobCase wanted) {
+  const std::map<pb::Job::JobCase, std::string> names = {
+      {pb::Job::kFlow, "a flow"}, {pb::Job::kSweep, "a sweep"}, {pb::Job::kModel, "a model"}};
+  pb::Job job = context.daemon().Get(id);
+  if (job.job_case() != wanted) {
+    throw StatusError(Invalid("'", id, "' is ", names.at(job.job_case()),
+                              ", but this picture needs ", names.at(wanted)));
+  }
+  job = context.Wait(job);
+  RequireSuccess(job);
+  return job;
+}
+
+template <typename Method, typename Request>
+Slice ReceiveSlice(Context& context, Method method, Request request, const Cut& cut) {
+  pb::Sampling& sampling = *request.mutable_sampling();
+  if (cut.scale) sampling.mutable_scales()->add_values(*cut.scale);
+  Reply reply = Receive(context, method, request);
+  const std::string vertex = std::exchange(reply.vertices, {});
+  const int nk = static_cast<int>(std::lround(std::cbrt(vertex.size() / sizeof(float))));
+  if (cut.k3 < 0 || cut.k3 >= nk) {
+    throw StatusError(Invalid("k3 is ", cut.k3, ", but must be from 0 to ", nk - 1));
+  }
+  Slice slice{.nk = nk, .k3 = cut.k3, .reply = std::move(reply)};
+  for (int k2 = 0; k2 < nk; ++k2) {
+    for (int k1 = 0; k1 < nk; ++k1) {
+      float value = 0;
+      std::memcpy(&value, &vertex[((k1 * nk + k2) * nk + cut.k3) * sizeof value], sizeof value);
+      slice.cells.push_back({1.0 * k1, 1.0 * k2, value});
+    }
+  }
+  return slice;
+}
+
+std::string AtScale(const Slice& slice, const pb::Parameters& parameters) {
+  return absl::StrCat(", ", ScaleSymbol(parameters.regulator()), " = ",
+                      Pretty(slice.reply.small.at("scales").at(0)), " t");
+}
+
+}  // namespace
+
+pb::Flow AwaitFlow(Context& context, const std::string& id) {
+  return AwaitJob(context, id, pb::Job::kFlow).flow();
+}
+
+pb::Flow AwaitComputedFlow(Context& context, const std::string& id) {
+  pb::Flow flow = AwaitFlow(context, id);
+  if (flow.imported())
+    throw StatusError(Invalid("flow ", id, " is imported, and has no momenta or orders to draw"));
+  return flow;
+}
+
+pb::Model AwaitModel(Context& context, const std::string& id) {
+  return AwaitJob(context, id, pb::Job::kModel).model();
+}
+
+void Reply::operator()(const pb::DataPart& part) {
+  if (part.has_dmd()) dmd = part.dmd();
+  predictions.MergeFrom(part.predictions());
+  const pb::ArrayChunk& chunk = part.chunk();
+  if (!chunk.values().empty())
+    small[chunk.name()].assign(chunk.values().begin(), chunk.values().end());
+  vertices += chunk.data();
+}
+
+Slice ComputedSlice(Context& context, const pb::Flow& flow, const Cut& cut) {
+  pb::ReadFlowRequest request;
+  request.set_id(flow.id());
+  Slice slice = ReceiveSlice(context, &Daemon::Stub::ReadFlow, request, cut);
+  slice.title = FlowTitle(flow, AtScale(slice, flow.parameters()));
+  return slice;
+}
+
+Slice PredictedSlice(Context& context, pb::PredictRequest request, const Cut& cut) {
+  request.set_surrogate_only(true);
+  Slice slice = ReceiveSlice(context, &Daemon::Stub::Predict, std::move(request), cut);
+  const pb::Prediction& prediction = slice.reply.predictions.predictions(0);
+  slice.title =
+      absl::StrCat(slice.reply.predictions.model(), AtScale(slice, prediction.parameters()), "\n",
+                   Settings(prediction.parameters(), prediction.inputs()));
+  return slice;
+}
+
+Slice ReconstructedSlice(Context& context, const pb::Flow& flow, pb::DecomposeRequest request,
+                         const Cut& cut) {
+  if (request.ids().empty()) {
+    request.add_ids(std::to_string(flow.id()));
+  } else {
+    request.set_apply(flow.id());
+  }
+  Slice slice = ReceiveSlice(context, &Daemon::Stub::Decompose, std::move(request), cut);
+  const pb::Dmd& dmd = slice.reply.dmd;
+  slice.title = absl::StrCat("DMD of rank ", dmd.rank(), AtScale(slice, flow.parameters()),
+                             dmd.extrapolated() ? " (extrapolated)" : "", "\n",
+                             Settings(flow.parameters(), flow.inputs()));
+  return slice;
+}
+
+}  // namespace frg::plot

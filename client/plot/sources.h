@@ -1,0 +1,58 @@
+// What the figures read from the daemon.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/context.h"
+#include "client/plot/figure.h"
+
+namespace frg::plot {
+
+// These wait for the job, and throw if it is of another kind or did not succeed.
+pb::Flow AwaitFlow(Context& context, const std::string& id);
+pb::Flow AwaitComputedFlow(Context& context, const std::string& id);
+pb::Model AwaitModel(Context& context, const std::string& id);
+
+// The whole of a stream.
+struct Reply {
+  void operator()(const pb::DataPart& part);
+
+  pb::Dmd dmd;
+  pb::Predictions predictions;
+  std::map<std::string, std::vector<double>> small;
+  std::string vertices;  // float32
+};
+
+template <typename Method, typename Request>
+Reply Receive(Context& context, Method method, const Request& request) {
+  Reply reply;
+  context.daemon().Stream(method, request, std::ref(reply));
+  return reply;
+}
+
+// Which part of a vertex to take.
+struct Cut {
+  int k3 = 0;
+  std::optional<double> scale;  // default: the stop
+};
+
+// V(k1, k2) at one k3.
+struct Slice {
+  std::string title;
+  int nk;
+  int k3;
+  Rows cells;   // k1, k2, V
+  Reply reply;  // without its vertices
+};
+
+Slice ComputedSlice(Context& context, const pb::Flow& flow, const Cut& cut);
+// Always from the surrogate, never from the solver.
+Slice PredictedSlice(Context& context, pb::PredictRequest request, const Cut& cut);
+// From the modes of the request's flows, or else from the flow's own.
+Slice ReconstructedSlice(Context& context, const pb::Flow& flow, pb::DecomposeRequest request,
+                         const Cut& cut);
+
+}  // namespace frg::plot

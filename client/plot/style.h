@@ -1,0 +1,55 @@
+// The words, colours and symbols that all figures share. The colours suit colour-blind readers.
+#pragma once
+
+#include <string>
+
+#include "client/plot/figure.h"
+#include "common/messages.h"
+
+namespace frg::plot {
+
+// Room beside a frame, in inches.
+inline constexpr double kColourBarRoom = 1.0;
+inline constexpr double kKeyRoom = 1.7;
+
+// With `digits` digits and a typographic minus.
+std::string Pretty(double value, int digits = 3);
+
+// A label, with the unit, for a parameter or an imported input.
+std::string AxisLabel(const std::string& name);
+// "T" or "Λ".
+std::string ScaleSymbol(const std::string& regulator);
+// Such as "t′ = −0.3, U = 3, μ = −1.2".
+std::string Settings(const pb::Parameters& parameters,
+                     const google::protobuf::Map<std::string, double>& inputs = {});
+// "Flow 7" and `detail`, over its settings.
+std::string FlowTitle(const pb::Flow& flow, const std::string& detail = "");
+
+// A short name, such as "d-wave SC".
+std::string OrderLabel(const std::string& order);
+
+// The colour and symbol of the n-th curve, or those that an order has in every figure.
+std::string Pen(int n, bool open = false);
+std::string Colour(int n);
+std::string OrderPen(const std::string& order, bool open = false);
+std::string OrderColour(const std::string& order);
+
+struct ColourScale {
+  // Blue through white at zero to red.
+  static ColourScale Diverging(const std::string& label, double limit);
+
+  enum Kind { kDiverging, kSequential, kLogarithmic } kind;
+  std::string label;
+  double low, high;
+};
+
+enum class Marks {
+  kImage,  // an even grid, row by row
+  kBoxes,  // rows go on with left, right, bottom, top
+  kDots,
+};
+
+// Returns the curve that shows rows (x, y, value) in colour, or in a terminal as characters.
+std::string Shaded(Figure& figure, const ColourScale& scale, Rows rows, Marks marks);
+
+}  // namespace frg::plot
