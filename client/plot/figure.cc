@@ -9,13 +9,14 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "common/numbers.h"
 #include "common/status.h"
 
 namespace frg::plot {
 namespace {
 
 // In inches.
-constexpr double kLeftMargin = 0.75;
+constexpr double kLeftMargin = 0.85;
 constexpr double kBottomMargin = 0.55;
 constexpr double kTopMargin = 0.15;
 constexpr double kTitleHeight = 0.4;
@@ -23,7 +24,8 @@ constexpr double kTitleHeight = 0.4;
 constexpr int kTextLines = 32;  // of one panel
 
 constexpr const char* kDefaults =
-    "reset\nset tics out nomirror scale 0.6\nset key Left reverse samplen 2 spacing 1.2\n";
+    "reset\nset format '%h'\nset tics out nomirror scale 0.6\nset key Left reverse samplen 2 "
+    "spacing 1.2\n";
 
 int TextColumns() {
   winsize window{};
@@ -57,29 +59,41 @@ std::string Quoted(const std::string& text) {
 std::string Verbatim(const std::string& text) { return Quoted(text) + " noenhanced"; }
 
 std::string Figure::Data(const std::string& name, const std::string& columns, const Rows& rows) {
+  const auto digits = [](std::string* out, double value) {
+    *out += Shortest(RoundToDigits(value, 9));
+  };
   std::string block = absl::StrCat("$", name, ++tables_);
   absl::StrAppend(&data_, "# ", columns, "\n", block, " << END\n");
-  for (const std::vector<double>& row : rows)
-    absl::StrAppend(&data_, absl::StrJoin(row, " "), "\n");
+  for (const std::vector<double>& row : rows) {
+    absl::StrAppend(&data_, absl::StrJoin(row, " ", digits), "\n");
+  }
   data_ += "END\n\n";
   return block;
 }
 
 void Figure::Labels(const std::string& x, const std::string& y) {
-  Add("set xlabel ", x);
+  // Lines of text lie further apart in an SVG.
+  Add("set xlabel ", x, format_ == Format::kSvg ? " offset 0, 0.7" : "");
   // Text cannot be turned, so there the label goes above the axis.
   if (text()) return Add("set label ", y, " at graph 0, 1 offset -3, 1");
-  Add("set ylabel ", y, " offset 0.5, 0");
+  Add("set ylabel ", y, " offset -0.3, 0");
 }
 
 void Figure::Range(const std::string& axis, double low, double high) {
-  Add("set ", axis, "range [", low, ":", high, "]");
+  Add("set ", axis, "range [", Shortest(low), ":", Shortest(high), "]");
+  if (axis != "x") return;
+  // gnuplot's own choice of up to ten tics makes the numbers collide.
+  const double least = (high - low) / 6;
+  const double decade = std::pow(10, std::floor(std::log10(least)));
+  for (const int factor : {1, 2, 5, 10}) {
+    if (factor * decade >= least) return Add("set xtics ", factor * decade);
+  }
 }
 
 void Figure::LogRange(const std::string& axis, double low, double high) {
   const double first = std::floor(std::log10(low));
   const double last = std::max(first + 1, std::ceil(std::log10(high)));
-  Range(axis, std::pow(10, first), std::pow(10, last));
+  Add("set ", axis, "range [1e", first, ":1e", last, "]");
   Add("set logscale ", axis);
   Add("set format ", axis, text() ? " '%g'" : " '10^{%T}'");
 }
@@ -118,12 +132,12 @@ std::string Figure::Terminal() const {
           "pngcairo size %.0f, %.0f font 'Sans,9' fontscale 2 linewidth 2 pointscale 2",
           192 * Width(), 192 * Height());
     case Format::kSvg:
-      return absl::StrFormat("svg size %.0f, %.0f font 'Sans,12' background 'white'", 96 * Width(),
-                             96 * Height());
+      return absl::StrFormat("svg size %.0f, %.0f font 'sans-serif,12' background 'white'",
+                             96 * Width(), 96 * Height());
     case Format::kPdf:
       return absl::StrFormat(
-          "pdfcairo size %.2f, %.2f font 'Sans,9' fontscale 0.75 pointscale 0.75", Width(),
-          Height());
+          "pdfcairo size %.2f, %.2f font 'Sans,9' fontscale 0.75 linewidth 1.5 pointscale 0.75",
+          Width(), Height());
     case Format::kText:
       break;
   }

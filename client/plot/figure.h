@@ -24,7 +24,7 @@ struct Layout {
   int panels = 1;
   double width = 3.8;  // of one panel's frame
   double height = 2.7;
-  double gap = 0.85;    // between frames
+  double gap = 0.95;    // between frames
   double right = 0.25;  // beside the last frame
 };
 

@@ -34,7 +34,8 @@ Momentum ToEdge(Momentum inner, Momentum outer) {
 // the surface may close around the centre or around the corners.
 std::string ZoneWithSurface(Figure& figure, const pb::Flow& flow) {
   figure.Labels(Quoted("k_x a / π"), Quoted("k_y a / π"));
-  figure.Add("set xrange [-1:1]; set yrange [-1:1]; set xtics 0.5; set ytics 0.5");
+  figure.Add("set xrange [-1.15:1.15]; set yrange [-1.15:1.15]; set xtics 0.5; set ytics 0.5");
+  figure.Add("set object rectangle from -1, -1 to 1, 1 behind fill empty border rgb '#BBBBBB'");
   Rows rows;
   const auto add = [&](Momentum k) { rows.push_back({k.real(), k.imag()}); };
   const int arc = flow.patches_size() / 4;
@@ -70,11 +71,10 @@ void DrawFermiSurface(Figure& figure, const pb::Flow& flow) {
     const Momentum k = PatchAt(flow, patch);
     patches.push_back({k.real(), k.imag()});
     if (patch % (count / 8) != 0) continue;
-    // To the right of the line, which runs anticlockwise, unless that leaves the zone.
+    // To the right of the line, which runs anticlockwise.
     const Momentum aside =
-        std::polar(0.08, std::arg(PatchAt(flow, patch + 1) - k) - std::numbers::pi / 2);
-    Momentum at = k + aside;
-    if (std::max(std::abs(at.real()), std::abs(at.imag())) > 0.95) at = k - aside;
+        std::polar(0.1, std::arg(PatchAt(flow, patch + 1) - k) - std::numbers::pi / 2);
+    const Momentum at = k + aside;
     numbers.push_back({at.real(), at.imag(), 1.0 * patch});
   }
   figure.Panel(
@@ -84,7 +84,7 @@ void DrawFermiSurface(Figure& figure, const pb::Flow& flow) {
        surface + "title 'Fermi surface'",
        absl::StrCat(figure.Data("patches", "kx / pi, ky / pi", patches), " with points", Pen(0),
                     "ps 0.6 title '", count, " patches'"),
-       figure.Data("numbers", "x, y, patch", numbers) + " with labels notitle"});
+       figure.Data("numbers", "x, y, patch", numbers) + " with labels  notitle"});
 }
 
 void DrawSusceptibilities(Figure& figure, const pb::Flow& flow, const Reply& observables,
@@ -170,7 +170,7 @@ void DrawSlices(Figure& figure, const std::vector<Slice>& slices, std::optional<
   if (!limit) limit = LargestValue(slices);
   figure.Arrange({.panels = static_cast<int>(slices.size()),
                   .width = 2.7,
-                  .gap = 0.7,
+                  .gap = 0.75,
                   .right = kColourBarRoom});
   for (const Slice& slice : slices) {
     figure.Labels(Quoted("patch k₁"), Quoted("patch k₂"));

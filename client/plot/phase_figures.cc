@@ -57,11 +57,11 @@ void DrawPhaseCurve(Figure& figure, const Phases& phases, const std::vector<Phas
   PaddedRange(figure, "x", Distinct(all, &Phase::x));
   figure.LogRange("y", 0.9 * *scales.begin(), 1.1 * *scales.rbegin());
   std::vector<std::string> curves;
-  const size_t interval = 1 + phases.points.size() / 80;
+  const double symbol_size = phases.points.size() > 100 ? 0.25 : 0.5;
   for (const auto& [order, rows] : Branches(phases.points)) {
-    curves.push_back(absl::StrCat(
-        figure.Data("branch", "x, final scale", rows), " with linespoints", OrderPen(order),
-        "lw 1.3 ps 0.5 pointinterval ", interval, " title ", Verbatim(OrderLabel(order))));
+    curves.push_back(absl::StrCat(figure.Data("branch", "x, final scale", rows),
+                                  " with linespoints", OrderPen(order), "lw 1.3 ps ", symbol_size,
+                                  " title ", Verbatim(OrderLabel(order))));
   }
   for (const auto& [order, rows] : Branches(published)) {
     curves.push_back(absl::StrCat(figure.Data("published", "x, final scale", rows), " with points",
@@ -93,14 +93,20 @@ void DrawPhaseMaps(Figure& figure, const Phases& phases) {
   }
   const auto frame = [&] {
     figure.Labels(AxisLabel(phases.x), AxisLabel(phases.y));
-    if (cells) return figure.Add("set autoscale noextend; set tics front");
-    PaddedRange(figure, "x", xs);
-    PaddedRange(figure, "y", ys);
+    for (const auto& [axis, values] : {std::pair{"x", &xs}, {"y", &ys}}) {
+      if (cells) {
+        figure.Range(axis, CellAround(*values, *values->begin()).first,
+                     CellAround(*values, *values->rbegin()).second);
+      } else {
+        PaddedRange(figure, axis, *values);
+      }
+    }
+    figure.Add("set tics front");
   };
   const bool both = !diverged.empty();
   figure.Arrange({.panels = both ? 2 : 1,
                   .width = 2.9,
-                  .gap = kKeyRoom + 0.6,
+                  .gap = kKeyRoom + 0.7,
                   .right = both ? kColourBarRoom : kKeyRoom});
   frame();
   figure.KeyBeside();

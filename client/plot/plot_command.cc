@@ -59,7 +59,7 @@ void Plot(Context& context, PlotOptions& options) {
   const std::string picture = RunGnuplot(script);
   if (figure.text()) {
     fields["text"].set_string_value(picture);
-    return context.Output(result, [&] { std::cout << picture; });
+    return context.Output(result, [&] { std::cout << picture << "\n"; });
   }
   OrThrow(WriteWholeFile(options.output, picture));
   fields["output"].set_string_value(options.output.string());

@@ -124,12 +124,16 @@ Section LatentSection(const Study& study) {
             : "between " + OrderLabel(orders.first) + " and " + OrderLabel(orders.second);
     means.push_back(Pretty(sum.first / sum.second, 2) + " " + pair);
   }
+  const auto related = sums.find({"af", "sc_d"});
+  const bool less_parallel =
+      related != sums.end() && related->second.first < 0.9 * related->second.second;
   return {"fig3", "Fig. 3: correlations in the latent space",
           [&](Figure& figure) { DrawLatentCorrelation(figure, study.analysis); },
           "Scalar products of the normalised latent vectors of two values of t′.",
           "The paper sees three blocks at the stop, with AF and d-wave SC nearly parallel and FM "
           "apart. Our mean correlation there is " +
-              absl::StrJoin(means, ", ") + "."};
+              absl::StrJoin(means, ", ") +
+              (less_parallel ? ". So AF and d-wave SC are further apart than in the paper." : ".")};
 }
 
 Section NeuronSection(const Study& study) {
@@ -188,7 +192,7 @@ Section TransferSection(const Study& study) {
   return {"fig5b", "Fig. 5b: DMD of an unseen flow",
           [&](Figure& figure) { DrawSlices(figure, study.transfer); },
           "A computed vertex, and its projection on the modes of the three flows above.",
-          absl::StrCat("The paper shows the two pictures. At rank ", dmd.rank(), " our error is ",
+          absl::StrCat("The paper compares the two by eye. At rank ", dmd.rank(), " our error is ",
                        Percent(dmd.projection_error()), " over the trajectory and ",
                        Percent(dmd.last_snapshot_error()),
                        " at the stop. With one amplitude per mode "
@@ -216,19 +220,21 @@ std::vector<Section> Sections(const Study& study) {
 }
 
 std::vector<std::string> MethodDifferences(const Study& study) {
-  return {
+  const std::string patches =
       "The flows come from frgd's solver, not from the authors' code. Patches are numbered from 0, "
-      "anticlockwise from "
-      "the positive kx axis, so a vertex picture may be shifted or mirrored against the paper's.",
-      "The leading order is the one whose susceptibility grows fastest at the stop.",
+      "anticlockwise from the positive kx axis, so a vertex picture may be shifted or mirrored "
+      "against the paper's.";
+  const std::string network =
       absl::StrCat("The surrogate has the ", study.model.architecture(), " architecture, with ",
                    study.model.latent_size(),
                    " latent variables. Its decoder gives coefficients of principal components, "
-                   "where the paper's is "
-                   "convolutional, and it also predicts where a flow stops."),
+                   "where the paper's is convolutional, and it also predicts where a flow stops.");
+  const std::string latent =
       "A latent space is not unique. Figs. 3 and 4a change with the architecture and the seed, so "
-      "only their pattern can be compared.",
-      "Errors are relative, in the L2 norm. The paper gives mean squared errors."};
+      "only their pattern can be compared.";
+  return {patches, "The leading order is the one whose susceptibility grows fastest at the stop.",
+          network, latent,
+          "Errors are relative, in the L2 norm. The paper gives mean squared errors."};
 }
 
 }  // namespace frg::plot

@@ -143,7 +143,7 @@ std::string Shaded(Figure& figure, const ColourScale& scale, Rows rows, Marks ma
   if (figure.text()) return AsCharacters(figure, scale, std::move(rows));
   figure.Add("set palette defined ",
              scale.kind == ColourScale::kDiverging ? kDivergingPalette : kSequentialPalette);
-  figure.Add("set cblabel ", Quoted(scale.label));
+  figure.Add("set cblabel ", Quoted(scale.label), " offset 1, 0");
   if (scale.kind == ColourScale::kLogarithmic) {
     figure.LogRange("cb", scale.low, scale.high);
   } else {

@@ -9,7 +9,7 @@
 namespace frg::plot {
 
 // Room beside a frame, in inches.
-inline constexpr double kColourBarRoom = 1.0;
+inline constexpr double kColourBarRoom = 1.1;
 inline constexpr double kKeyRoom = 1.7;
 
 // With `digits` digits and a typographic minus.

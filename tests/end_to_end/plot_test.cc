@@ -1,0 +1,193 @@
+// plot and reproduce. The numbers in a picture are checked in its script.
+#include <google/protobuf/struct.pb.h>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "tests/end_to_end/fixture.h"
+
+namespace frg {
+namespace {
+
+using testing::SizeIs;
+using testing::StartsWith;
+
+class Pictures : public EndToEnd {
+ protected:
+  using Rows = std::vector<std::vector<double>>;
+
+  void SetUp() override { Start(); }
+
+  // Draws a PNG and returns its script.
+  std::string Script(const std::string& words) const {
+    std::filesystem::remove(files / "p.png");
+    Succeed("plot " + words + " -o p.png --script p.gp");
+    EXPECT_THAT(Contents(files / "p.png"), StartsWith("\x89PNG")) << words;
+    return Contents(files / "p.gp");
+  }
+
+  // The script's tables whose names start with `name`.
+  static std::vector<Rows> Tables(const std::string& script, const std::string& name) {
+    std::vector<Rows> tables;
+    bool inside = false;
+    for (const auto line : absl::StrSplit(script, '\n', absl::SkipEmpty())) {
+      if (absl::EndsWith(line, "END")) {
+        inside = absl::StartsWith(line, "$" + name);
+        if (inside) tables.emplace_back();
+      } else if (inside) {
+        std::vector<double>& row = tables.back().emplace_back();
+        for (const std::string& word : Words(std::string(line))) row.push_back(std::stod(word));
+      }
+    }
+    return tables;
+  }
+
+  static size_t CountRows(const std::string& script, const std::string& name) {
+    size_t count = 0;
+    for (const Rows& rows : Tables(script, name)) count += rows.size();
+    return count;
+  }
+
+  static void ExpectSlice(const Rows& cells, const Npy& vertex, int k3) {
+    ASSERT_THAT(cells, SizeIs(16 * 16));
+    for (const std::vector<double>& cell : cells) {
+      ASSERT_NEAR(cell[2], vertex.values.at((cell[0] * 16 + cell[1]) * 16 + k3), 1e-5);
+    }
+  }
+};
+
+TEST_F(Pictures, ShowAFlowsOwnNumbers) {
+  const pb::Flow flow = Flow("submit --tprime -0.25 --nk 16");
+  const Rows patches = Tables(Script("fermi 1"), "patches").at(0);
+  ASSERT_THAT(patches, SizeIs(16));
+  EXPECT_NEAR(patches[5][0] * M_PI, flow.patches(5).x(), 1e-6);
+  EXPECT_NEAR(patches[5][1] * M_PI, flow.patches(5).y(), 1e-6);
+
+  const std::vector<double> stop = Tables(Script("flow 1 --orders af,sc_d"), "chi").at(1).back();
+  EXPECT_NEAR(stop[0], flow.final_scale(), 1e-6);
+  EXPECT_NEAR(stop[1] / flow.susceptibility().at("sc_d"), 1, 1e-3);
+
+  const Rows gap = Tables(Script("gap 1"), "mode").at(0);
+  EXPECT_GT(gap[0][1], 0.5);
+  EXPECT_NEAR(gap[4][1], -gap[0][1], 1e-6);  // d-wave: a quarter turn flips the sign
+
+  const std::vector<Rows> slices = Tables(Script("vertex 1 --k3 3 --dmd --rank 2"), "cells");
+  ASSERT_THAT(slices, SizeIs(2));
+  ExpectSlice(slices[0], Array("export 1"), 3);
+  ExpectSlice(slices[1], Array("dmd 1 --rank 2"), 3);
+  ExpectSlice(Tables(Script("vertex 1 --scale 0.5"), "cells").at(0), Array("export 1 --scale 0.5"),
+              0);
+
+  EXPECT_EQ(CountRows(Script("dmd-spectrum 1 --rank 5"), "eigenvalues"), 5);
+  EXPECT_NEAR(Tables(Script("dmd-error 1"), "errors").at(0).at(2)[1],
+              Json<pb::Dmd>("dmd 1 --curve").curve(2).relative_error(), 1e-6);
+}
+
+TEST_F(Pictures, ComeInEveryFormat) {
+  Succeed("submit --tprime -0.1 --nk 16");
+  Succeed("plot vertex 1 -o v.svg --script v.gp");
+  EXPECT_THAT(Contents(files / "v.svg"), HasSubstr("<svg"));
+  EXPECT_EQ(Process({"gnuplot", files / "v.gp"}).Wait().out, Contents(files / "v.svg"));
+  const auto result = Json<google::protobuf::Struct>("plot vertex 1 -o v.pdf");
+  EXPECT_EQ(result.fields().at("output").string_value(), "v.pdf");
+  EXPECT_THAT(Contents(files / "v.pdf"), StartsWith("%PDF"));
+  for (const std::string kind : {"fermi", "flow", "vertex", "gap"}) {
+    EXPECT_THAT(Run("plot " + kind + " 1").out, HasSubstr("Flow 1")) << kind;
+  }
+  EXPECT_THAT(Run("plot flow 1 --no-title").out,
+              testing::AllOf(HasSubstr("T / t"), Not(HasSubstr("Flow 1"))));
+}
+
+TEST_F(Pictures, MapGridsSamplesAndModels) {
+  Succeed("sweep --name grid --nk 16 --scale-min 0.02 --tprime -0.3:0:4 --u 1,3,4");
+  const std::string grid = Script("phase grid");
+  EXPECT_EQ(CountRows(grid, "order"), 12);
+  EXPECT_THAT(grid, testing::AllOf(HasSubstr("boxxyerror"), HasSubstr("no divergence")));
+  EXPECT_EQ(CountRows(Script("phase grid --at u=3"), "branch"), 4);
+  EXPECT_THAT(Script("phase grid --x u"), HasSubstr("set xlabel \"U / t\""));
+  EXPECT_EQ(CountRows(Script("channels grid --at u=4"), "eigenvalues"), 4);
+
+  Succeed(
+      "sweep --name box --nk 16 --scale-min 0.02 --tprime -0.2:0 --u 3:4 --dmu 0:0.1 --sample 7");
+  ExpectError(Run("plot phase box"), 2, "tprime, u, dmu vary");
+  const std::string box = Script("phase box --x tprime --y dmu");
+  EXPECT_EQ(CountRows(box, "order"), 7);
+  EXPECT_THAT(box, Not(HasSubstr("boxxyerror")));
+
+  const auto model = Json<pb::Model>("train grid --name m --steps 200 --checks 4");
+  EXPECT_EQ(CountRows(Script("phase m --points 9"), "order"), 81);
+  EXPECT_EQ(CountRows(Script("phase m --points 9 --at tprime=-0.1"), "branch"), 9);
+  EXPECT_EQ(CountRows(Script("loss m"), "loss"), model.losses_size());
+  EXPECT_EQ(CountRows(Script("latent m --along u --points 6"), "cells"), 2 * 36);
+  EXPECT_EQ(CountRows(Script("neurons m --points 6"), "cells"), 6 * model.width());
+  ExpectSlice(Tables(Script("vertex 12 m"), "cells").at(1),
+              Array("predict m --tprime 0 --u 4 --surrogate-only"), 0);
+}
+
+TEST_F(Pictures, KeepTypedNamesAsText) {
+  const std::string name = R"(a"b'`touch ran`@x_1^{2}\042<i>&#;)";
+  ASSERT_EQ(Run({"sweep", "--name", name, "--nk", "16", "--tprime", "-0.1,0"}).status, 0);
+  EXPECT_THAT(Run(Arguments{"plot", "phase", name}).out, HasSubstr("Sweep " + name));
+  const std::string file = "|touch ran `touch ran`'\".svg";
+  ASSERT_EQ(Run({"plot", "phase", name, "-o", file}).status, 0);
+  EXPECT_THAT(Contents(files / file), HasSubstr(R"(a"b'`touch ran`@x_1^{2}\042&lt;i>&amp;#;)"));
+  EXPECT_FALSE(std::filesystem::exists(files / "ran"));
+}
+
+TEST_F(Pictures, RefuseBadInputInOneLine) {
+  Succeed("sweep --name s --nk 16 --tprime -0.1,0");
+  for (const auto& [words, cause] : std::map<std::string, std::string>{
+           {"plot pie 1", "pie not in"},
+           {"plot fermi 1 -o p.jpg", "must end in .png, .svg or .pdf"},
+           {"plot fermi 1 -o nowhere/p.png", "cannot write nowhere/p.png"},
+           {"plot fermi 1 --script p.png", "must end in .gp"},
+           {"plot fermi s", "is a sweep, but this picture needs a flow"},
+           {"plot loss 1", "needs a model"},
+           {"plot flow 1 --orders xy", "--orders names 'xy'"},
+           {"plot vertex 1 --k3 16", "--k3 is 16"},
+           {"plot vertex 1 --limit 0", "--limit is 0"},
+           {"plot vertex 1 --tprime 0", "no ID is a model"},
+           {"plot phase 1", "needs a sweep or a model"},
+           {"plot phase s --x u", "unlike 'u'"},
+           {"plot phase s --at u=9", "no finished flow at u=9"},
+           {"plot phase s --at tprime=0", "no parameter varies"},
+           {"reproduce -o paper --nk 17", "--nk is 17"},
+           {"reproduce -o home/connection.json", "cannot make the folder"}}) {
+    ExpectError(Run(words), 2, cause);
+  }
+  ExpectError(Process({FRG_BIN_DIR "/frgctl", "plot", "fermi", "1", "-o", files / "p.png"},
+                      {"FRG_HOME=" + home(), "PATH=" + files.path().string()})
+                  .Wait(),
+              2, "need gnuplot");
+  EXPECT_FALSE(std::filesystem::exists(files / "p.png"));
+}
+
+TEST_F(Pictures, ReproduceThePaperTwice) {
+  const std::string command =
+      "reproduce -o paper --name <b>& --nk 16 --points 8 --steps 200 --checks 4";
+  const auto result = Json<google::protobuf::Struct>(command);
+  const std::string page = Contents(files / "paper/index.html");
+  const auto& figures = result.fields().at("figures").list_value().values();
+  EXPECT_EQ(figures.size(), 9);
+  for (const auto& figure : figures) {
+    const std::string png = Contents(files / figure.string_value());
+    EXPECT_THAT(png, StartsWith("\x89PNG"));
+    EXPECT_TRUE(absl::StrContains(page, absl::Base64Escape(png))) << figure.string_value();
+  }
+  EXPECT_TRUE(absl::StrContains(page, "sweep &lt;b&gt;&amp;"));
+  EXPECT_FALSE(absl::StrContains(page, "<b>"));
+  EXPECT_EQ(CountRows(Contents(files / "paper/phase-diagram.gp"), "published"),
+            ReferenceRows("published.csv").size());
+
+  const uint32_t flows = Status().flows().total();
+  Succeed(command);
+  EXPECT_TRUE(Contents(files / "paper/index.html") == page);
+  EXPECT_EQ(Status().flows().total(), flows);
+
+  // The table holds this run's Tc, which differs from that of 48 patches.
+  const double tc = Flow("submit --tprime -0.3 --nk 16").final_scale();
+  EXPECT_TRUE(absl::StrContains(page, absl::StrFormat("<td>%.3g</td>", tc)));
+}
+
+}  // namespace
+}  // namespace frg
