@@ -155,7 +155,8 @@ TEST_F(Pictures, RefuseBadInputInOneLine) {
            {"reproduce -o home/connection.json", "cannot make the folder"}}) {
     ExpectError(Run(words), 2, cause);
   }
-  ExpectError(Process({FRG_BIN_DIR "/frgctl", "plot", "fermi", "1", "-o", files / "p.png"},
+  const std::string frgctl = FRG_BIN_DIR "/frgctl";
+  ExpectError(Process({frgctl, "plot", "fermi", "1", "-o", files / "p.png"},
                       {"FRG_HOME=" + home(), "PATH=" + files.path().string()})
                   .Wait(),
               2, "need gnuplot");
