@@ -75,6 +75,7 @@ void PrintPrediction(const pb::Prediction& prediction, std::ostream& out) {
     out << absl::StrFormat(
         "From the surrogate, with an estimated error of %.2g%% in the trajectory.\n",
         100 * prediction.estimated_error());
+    if (prediction.has_reason()) out << "Beware: " << prediction.reason() << ".\n";
   }
 }
 

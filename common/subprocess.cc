@@ -1,6 +1,5 @@
 #include "common/subprocess.h"
 
-#include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -24,18 +23,20 @@ std::string Drain(int file) {
 }  // namespace
 
 absl::StatusOr<std::string> RunCommand(const std::vector<std::string>& command,
-                                       const std::stop_token& stop) {
+                                       const std::stop_token& stop, const std::string& input) {
   // Files in memory cannot fill up and block the program, as pipes would.
+  const int in = memfd_create("in", MFD_CLOEXEC);
   const int out = memfd_create("out", MFD_CLOEXEC);
   const int err = memfd_create("err", MFD_CLOEXEC);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   const absl::Cleanup tidy = [&] {
     posix_spawn_file_actions_destroy(&actions);
-    close(out);
-    close(err);
+    for (int file : {in, out, err}) close(file);
   };
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (pwrite(in, input.data(), input.size(), 0) != std::ssize(input))
+    return absl::ErrnoToStatus(errno, "cannot run " + command[0]);
+  posix_spawn_file_actions_adddup2(&actions, in, STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, err, STDERR_FILENO);
   std::vector<char*> arguments;

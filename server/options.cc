@@ -13,7 +13,12 @@ void DeclareSlurm(CLI::App& app, SlurmOptions& slurm) {
   app.add_option("--partition", slurm.partition, "For sbatch");
   app.add_option("--account", slurm.account, "For sbatch");
   app.add_option("--sbatch", slurm.sbatch_options, "A further option, as in --sbatch=--qos=long")
-      ->take_all();
+      ->take_all()
+      ->check([](const std::string& option) {
+        return option.starts_with("-M") || option.starts_with("--clusters")
+                   ? "must not name another cluster; set SLURM_CLUSTERS"
+                   : "";
+      });
   app.add_option("--throttle", slurm.throttle, "The most tasks that run at once")
       ->check(CLI::PositiveNumber);
   app.add_option("--local-seconds", slurm.local_seconds,

@@ -38,12 +38,17 @@ absl::Status JobDirectory::Watch(const std::string& id, const KeepGoing& keep_go
 
 absl::StatusOr<pb::Job> JobDirectory::Cancel(const std::string& id) const {
   FRG_ASSIGN_OR_RETURN(const pb::Job job, Get(id));
+  if (job.has_sweep()) models_.Cancel(id).IgnoreError();  // a model may have the same name
   FRG_RETURN_IF_ERROR(job.has_model() ? models_.Cancel(id) : engine_.Cancel(id).status());
   return Get(id);
 }
 
 absl::Status JobDirectory::Remove(const std::string& id, const KeepGoing& keep_going) const {
   FRG_ASSIGN_OR_RETURN(const pb::Job job, Get(id));
+  if (const auto model = models_.Get(id); job.has_sweep() && model.ok()) {
+    return Invalid("a sweep and a model are both named '", id, "'; remove the model first, as ",
+                   IdOf(*model));
+  }
   return job.has_model() ? models_.Remove(id, keep_going) : engine_.Remove(id, keep_going);
 }
 

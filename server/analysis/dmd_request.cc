@@ -118,6 +118,7 @@ class DmdRun {
       subspace_.emplace(Snapshots(flows_.front()));
       coordinates_ = {subspace_->own()};
     } else {
+      OrThrow(source_.Restore(flows_));
       StreamingComponents components(static_cast<Eigen::Index>(shape_.size()), kSharedComponents);
       for (const pb::Flow& flow : flows_) components.Add(Snapshots(flow), options_.noise);
       subspace_.emplace(std::move(components).Finish());

@@ -1,5 +1,7 @@
 #include "server/analysis/flow_set.h"
 
+#include <random>
+
 #include "server/jobs/names.h"
 #include "server/trajectory/compute.h"
 #include "server/trajectory/request.h"
@@ -37,6 +39,31 @@ absl::StatusOr<std::shared_ptr<void>> FlowSource::Reserve(
       room = std::max(room, FlowMemory(*parameters, pb::TRAJECTORY));
   }
   return engine.scheduler().Reserve(bytes, room, keep_going);
+}
+
+absl::Status FlowSource::Restore(const std::vector<pb::Flow>& flows) const {
+  constexpr int64_t kBytesPerEntry = 16;  // of N^3, in a long trajectory
+  std::vector<FlowRecord> missing;
+  int64_t bytes = 0;
+  for (const pb::Flow& flow : flows) {
+    bytes +=
+        kBytesPerEntry * static_cast<int64_t>(VertexShape{flow.parameters().nk(), false}.size());
+    if (flow.stored() == pb::TRAJECTORY || flow.solver_version() != kSolverVersion) continue;
+    FRG_ASSIGN_OR_RETURN(missing.emplace_back(),
+                         engine.queue().Prepare(flow.parameters(), pb::TRAJECTORY));
+    missing.back().recompute = true;
+  }
+  FRG_ASSIGN_OR_RETURN(const StoreSizes sizes, engine.results().Sizes());
+  if (missing.size() < 2 || bytes > sizes.cache_limit_bytes) return absl::OkStatus();
+
+  pb::CreateSweepRequest sweep;
+  sweep.set_name(absl::StrCat("restore-", std::random_device()()));
+  const auto span = absl::MakeSpan(missing);
+  FRG_RETURN_IF_ERROR(
+      engine.queue().Admit(span, [&] { return engine.jobs().AddSweep(sweep, span); }));
+  absl::Status status = engine.sweeps().Await(sweep.name(), keep_going).status();
+  status.Update(engine.sweeps().Remove(sweep.name(), absl::OkStatus));
+  return status;
 }
 
 absl::StatusOr<FlowReader> FlowSource::Open(const pb::Flow& flow) const {

@@ -22,6 +22,10 @@ struct FlowSource {
   absl::StatusOr<std::shared_ptr<void>> Reserve(size_t bytes,
                                                 const std::vector<pb::Flow>& flows) const;
 
+  // Recomputes the missing trajectories together, and not one by one as they are read, if the
+  // cache can hold them all.
+  absl::Status Restore(const std::vector<pb::Flow>& flows) const;
+
   absl::StatusOr<FlowReader> Open(const pb::Flow& flow) const;
   // One column for each time.
   absl::StatusOr<Eigen::MatrixXf> Snapshots(const pb::Flow& flow,

@@ -95,7 +95,7 @@ absl::StatusOr<Location> LocateImported(const pb::Model& model, const pb::Parame
     if (!known.contains(name)) return Invalid(name.substr(0, 40), " is not an input of this model");
     known[name] = value;
   }
-  Location location{given, {.max_time = model.max_time()}};
+  Location location{given, {.max_time = model.ends_at_max_time() ? model.max_time() : INFINITY}};
   Place(
       model, [&](const std::string& name) { return known.at(name); }, location);
   return location;
@@ -120,6 +120,12 @@ absl::Status DescribeDomain(const std::vector<pb::Flow>& flows, pb::Model& model
     model.set_max_time(
         std::max(flow.final_time(), &flow == &first ? flow.final_time() : model.max_time()));
   }
+
+  model.set_solver_version(first.solver_version());
+  model.set_ends_at_max_time(first.imported() &&
+                             std::count_if(flows.begin(), flows.end(), [&](const pb::Flow& flow) {
+                               return flow.final_time() == model.max_time();
+                             }) > 1);
 
   std::vector<std::string> names;
   for (const auto& [name, value] : Values(first.inputs().begin(), first.inputs().end()))
@@ -168,6 +174,10 @@ absl::StatusOr<Location> Locate(const pb::Model& model, const pb::Parameters& gi
   Location location{ToMessage(resolved), {.max_time = std::log(kStartScale / resolved.scale_min)}};
   Place(
       model, [&](const std::string& name) { return ValueOf(location.parameters, name); }, location);
+  if (model.solver_version() != kSolverVersion) {
+    location.outside = absl::StrCat("the model learnt from solver version ", model.solver_version(),
+                                    ", and this is ", kSolverVersion);
+  }
   if (location.parameters.regulator() != model.fixed().regulator()) {
     location.outside = absl::StrCat("regulator is ", location.parameters.regulator(),
                                     ", but the model knows only ", model.fixed().regulator());
@@ -208,11 +218,10 @@ absl::StatusOr<Example> ExampleOf(const pb::Model& model, const pb::Flow& flow) 
   FRG_ASSIGN_OR_RETURN(
       const Location location,
       Locate(model, flow.parameters(), {flow.inputs().begin(), flow.inputs().end()}));
-  // An imported flow has diverged if it ends before the longest.
-  Example example{
-      location.point,
-      {flow.final_time(), flow.imported() ? flow.final_time() < model.max_time() : flow.diverged(),
-       Eigen::VectorXd(model.orders_size()), Eigen::VectorXd(model.orders_size())}};
+  Example example{location.point,
+                  {flow.final_time(),
+                   flow.imported() ? flow.final_time() < location.point.max_time : flow.diverged(),
+                   Eigen::VectorXd(model.orders_size()), Eigen::VectorXd(model.orders_size())}};
   for (int i = 0; i < model.orders_size(); ++i) {
     example.ending.growth[i] = flow.growth().at(model.orders(i));
     example.ending.susceptibility[i] = flow.susceptibility().at(model.orders(i));

@@ -53,7 +53,12 @@ std::vector<pb::Flow> Solve(const FlowSource& source, pb::CreateSweepRequest swe
   }
   const size_t hash = std::hash<std::string>()(sweep.SerializeAsString());
   sweep.set_name(absl::StrFormat("predict-%016x", hash));
-  OrThrow(source.engine.sweeps().Create(sweep, source.keep_going));
+  Sweeps& sweeps = source.engine.sweeps();
+  if (absl::IsAlreadyExists(
+          sweeps.Create(sweep, source.keep_going).status())) {  // it has lost flows
+    OrThrow(sweeps.Remove(sweep.name(), source.keep_going));
+  }
+  OrThrow(sweeps.Create(sweep, source.keep_going));
   return OrThrow(source.Await({sweep.name()}));
 }
 
@@ -126,7 +131,8 @@ class PredictionRun {
     pb::CreateSweepRequest doubtful;
     doubtful.set_keep(request_.has_sampling() ? pb::TRAJECTORY : pb::SUMMARY);
     for (size_t i = 0; i < locations_.size(); ++i) {
-      if (!Doubt(i).empty()) *doubtful.mutable_grid()->add_points() = locations_[i].parameters;
+      if (may_solve_ && !Doubt(i).empty())
+        *doubtful.mutable_grid()->add_points() = locations_[i].parameters;
     }
     const std::vector<pb::Flow> solved = Solve(source, std::move(doubtful));
 
@@ -139,8 +145,8 @@ class PredictionRun {
       for (int k = 0; const pb::Model::Input& input : surrogate_.model().inputs()) {
         (*prediction.mutable_inputs())[input.name()] = locations_[i].point.inputs[k++];
       }
-      if (const std::string doubt = Doubt(i); !doubt.empty()) {
-        prediction.set_reason(doubt);
+      if (const std::string doubt = Doubt(i); !doubt.empty()) prediction.set_reason(doubt);
+      if (may_solve_ && prediction.has_reason()) {
         FromSolver(solved.at(next_solved++), prediction);
       } else {
         FromSurrogate(surrogate_.model(), summaries_[i], prediction);
@@ -160,9 +166,9 @@ class PredictionRun {
   }
 
  private:
-  // Why the solver answers point i, if it does.
+  // Why the surrogate is not to be trusted at point i, if so.
   std::string Doubt(size_t i) const {
-    if (!may_solve_ || !locations_[i].outside.empty()) return locations_[i].outside;
+    if (!locations_[i].outside.empty()) return locations_[i].outside;
     if (summaries_[i].estimated_error <= tolerance_) return "";
     return absl::StrFormat("the estimated error %.3g exceeds the tolerance %g",
                            summaries_[i].estimated_error, tolerance_);

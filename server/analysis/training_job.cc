@@ -64,6 +64,7 @@ class TrainingJob {
     const int budget =
         request().has_budget() ? request().budget() : static_cast<int>(flows_.size());
     const int most_flows = std::min(kMaxTrainingFlows, static_cast<int>(flows_.size()) + budget);
+    OrThrow(source_.Restore(flows_));
     StartChecks();
     for (int round = 1; round <= model_.rounds(); ++round) AddFlowsOf(round);
     // A checkpoint belongs to the principal components of exactly its flows.

@@ -65,6 +65,9 @@ absl::StatusOr<std::vector<pb::Flow>> PlanTraining(const FlowSource& source, con
   std::set<std::vector<double>> seen;
   std::erase_if(flows, [&](const pb::Flow& flow) {
     const Eigen::VectorXd inputs = OrThrow(ExampleOf(model, flow)).point.inputs;
+    // Without interaction the vertex is zero, and has no relative error.
+    const pb::Parameters& p = flow.parameters();
+    if (!flow.imported() && p.u() == 0 && p.v1() == 0 && p.j() == 0) return true;
     return !seen.emplace(inputs.begin(), inputs.end()).second;
   });
   const int least = model.imported_flows() ? 12 : 4;

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -16,6 +18,12 @@ bool SlurmTask::ended() const {
                                               "DEADLINE",      "FAILED",    "NODE_FAIL",
                                               "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
   return final_states.contains(state);
+}
+
+bool SlurmTask::stuck() const {
+  return state == "PENDING" && (reason.starts_with("Partition") || reason.starts_with("Invalid") ||
+                                absl::StrContains(reason, "PerJob") ||
+                                absl::StrContains(absl::AsciiStrToLower(reason), "held"));
 }
 
 absl::StatusOr<int> SlurmCommands::MaxArraySize() const {
@@ -56,16 +64,18 @@ absl::Status SlurmCommands::Submit(const BatchFolder& folder, const stored::Batc
 }
 
 absl::StatusOr<SlurmTasks> SlurmCommands::Tasks(const std::vector<std::string>& names) const {
+  // Those variables would hide running tasks, which would then count as lost.
   FRG_ASSIGN_OR_RETURN(
       const std::string table,
-      RunCommand({"squeue", "--me", "--all", "--array", "--noheader", "--states=all",
-                  "--name=" + absl::StrJoin(names, ","), "--format=%j %K %i %T"},
+      RunCommand({"env", "-uSQUEUE_ACCOUNT", "-uSQUEUE_PARTITION", "-uSQUEUE_QOS",
+                  "-uSQUEUE_LICENSES", "squeue", "--me", "--all", "--array", "--noheader",
+                  "--states=all", "--name=" + absl::StrJoin(names, ","), "--format=%j %K %i %T %r"},
                  stop_));
   SlurmTasks tasks;
   for (const auto line : absl::StrSplit(table, '\n')) {
-    const std::vector<std::string> fields = absl::StrSplit(line, ' ');
-    if (int index = 0; fields.size() == 4 && absl::SimpleAtoi(fields[1], &index)) {
-      tasks[fields[0]][index] = {fields[2], fields[3]};
+    const std::vector<std::string> fields = absl::StrSplit(line, absl::MaxSplits(' ', 4));
+    if (int index = 0; fields.size() == 5 && absl::SimpleAtoi(fields[1], &index)) {
+      tasks[fields[0]][index] = {fields[2], fields[4], fields[3]};
     }
   }
   return tasks;

@@ -12,10 +12,13 @@
 namespace frg {
 
 struct SlurmTask {
-  std::string id;     // as scancel takes it
-  std::string state;  // such as PENDING or TIMEOUT
+  std::string id;      // as scancel takes it
+  std::string reason;  // why it is pending
+  std::string state;   // such as PENDING or TIMEOUT
 
   bool ended() const;
+  // Pending until somebody changes a limit or releases it.
+  bool stuck() const;
 };
 
 // By job name and array index.

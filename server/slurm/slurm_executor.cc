@@ -99,8 +99,8 @@ absl::Status SlurmExecutor::Round(const SlurmCommands& slurm, const std::stop_to
     std::filesystem::remove_all(array->folder.path());
     array = arrays_.erase(array);
   }
-  FRG_RETURN_IF_ERROR(status);
-  return HandOut(slurm);
+  status.Update(HandOut(slurm));
+  return status;
 }
 
 void SlurmExecutor::Collect(Array& array, const std::stop_token& stop) {
@@ -160,11 +160,15 @@ absl::Status SlurmExecutor::Reconcile(Array& array, const std::map<int, SlurmTas
   }
 
   std::vector<std::string> unwanted;
+  absl::Status status;
   for (const auto& [task, state] : tasks) {
+    if (state.stuck())
+      status = absl::FailedPreconditionError(
+          absl::StrCat("task ", state.id, " cannot start: ", state.reason));
     if (!state.ended() && state.state != "COMPLETING" && !wanted_by_task.contains(task))
       unwanted.push_back(state.id);
   }
-  return unwanted.empty() ? absl::OkStatus() : slurm.Cancel(unwanted);
+  return unwanted.empty() ? status : slurm.Cancel(unwanted);
 }
 
 absl::Status SlurmExecutor::HandOut(const SlurmCommands& slurm) {
@@ -192,7 +196,10 @@ absl::Status SlurmExecutor::HandOut(const SlurmCommands& slurm) {
   }
 
   std::random_device random;
-  for (stored::Batch& batch : PackFlows(flows, options_.task_seconds, *max_array_size_)) {
+  std::vector<stored::Batch> batches = PackFlows(flows, options_.task_seconds, *max_array_size_);
+  // So that one that is always refused does not hold up the rest.
+  if (!refusal_.ok()) std::shuffle(batches.begin(), batches.end(), random);
+  for (stored::Batch& batch : batches) {
     const BatchFolder folder(options_.spool /
                              absl::StrFormat("%s%08x%08x", kPrefix, random(), random()));
     FRG_RETURN_IF_ERROR(folder.Create(batch));

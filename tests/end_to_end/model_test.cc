@@ -118,15 +118,20 @@ TEST_F(Models, LearnFromImportsAndFromFlowsThatNeverDiverge) {
   EXPECT_EQ(Json<pb::Model>("train theirs --name i --steps 300").training_flows(), 10);
   const double scale = Flow("submit --tprime -0.07 --u 3.5 --nk 16").final_scale();
   EXPECT_NEAR(Predict("i --tprime -0.07").final_scale() / scale, 1, 0.1);
+  EXPECT_TRUE(Predict("i --tprime -0.26").diverged());
+  EXPECT_THAT(Predict("i --tprime -0.2 --tolerance 1e-9").reason(), HasSubstr("tolerance"));
   ExpectError(Run("predict i --tprime 0.1"), 2, "outside the model's range");
   ExpectError(Run("predict i --tprime -0.1 --u 2"), 2, "not an input");
 
-  Succeed("sweep --name weak --tprime 0 --u 0.5:3:12 --nk 16 --scale-min 0.05");
+  Succeed("sweep --name weak --tprime 0 --u 0:3:13 --nk 16 --scale-min 0.05 --keep summary");
   Succeed("train weak --name w --steps 300 --checks 4");
   const pb::Prediction weak = Predict("w --u 0.8 --surrogate-only");
   EXPECT_EQ(weak.leading(), "none");
   EXPECT_EQ(weak.final_scale(), 0.05);
   EXPECT_TRUE(Predict("w --u 2.6 --surrogate-only").diverged());
+
+  Succeed("train weak --name weak --steps 1 --checks 4");
+  ExpectError(Run("rm weak"), 2, "a sweep and a model are both named");
 
   Succeed("sweep --name mixed --tprime -0.1:0:4 --nk 16,24");
   ExpectError(Run("train mixed --name x"), 2, "the same N_k");

@@ -125,6 +125,13 @@ TEST_F(Slurm, AMissingRefusingOrAbsentSlurmIsReportedAndLosesNothing) {
   EXPECT_EQ(FlowsStarted(), 1);
 }
 
+TEST_F(Slurm, ATaskThatCannotStartIsReported) {
+  StartOnCluster("--local-seconds 0 --sbatch=--hold --sbatch=--comment=held");
+  Succeed("submit --tprime 0 --nk 16 --detach");
+  EXPECT_TRUE(
+      Eventually([&] { return absl::StrContains(Status().notice(), "cannot start: JobHeld"); }));
+}
+
 TEST(Packing, TasksRunForMinutesAndKeepBandsTogether) {
   std::vector<stored::Batch::Flow> flows(10'000);
   for (int i = 0; i < 10'000; ++i) {
