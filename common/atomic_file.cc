@@ -17,6 +17,12 @@ AtomicFile::AtomicFile(std::filesystem::path path)
 
 AtomicFile::~AtomicFile() { unlink(partial_.c_str()); }
 
+void AtomicFile::StartSync() const {
+  const int file = open(partial_.c_str(), O_WRONLY | O_CLOEXEC);
+  sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
+  close(file);
+}
+
 absl::Status AtomicFile::Commit() const {
   const int file = open(partial_.c_str(), O_WRONLY | O_CLOEXEC);
   const bool done = file >= 0 && fsync(file) == 0 && rename(partial_.c_str(), path_.c_str()) == 0;

@@ -21,6 +21,8 @@ class AtomicFile {
   // Where to write.
   const std::filesystem::path& partial() const { return partial_; }
 
+  // Lets the disk start on what has been written, so that Commit has less to wait for.
+  void StartSync() const;
   absl::Status Commit() const;
 
   // The error for a write that has just failed and set errno.

@@ -9,6 +9,7 @@
 namespace frg {
 
 void ArrayFile::Add(const pb::DataPart& part) {
+  if (!part.chunk().data().empty() && ++chunks_ % 8 == 0) file_.StartSync();
   WithHdf5("cannot write " + file_.path().string(), [&] {
     if (!part.has_chunk()) return Begin(part);
     const pb::ArrayChunk& chunk = part.chunk();

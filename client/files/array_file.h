@@ -39,7 +39,7 @@ class ArrayFile {
   AtomicFile file_;
   std::string partial_slice_;
   size_t slice_bytes_ = 0;
-  uint64_t next_slice_ = 0;
+  uint64_t next_slice_ = 0, chunks_ = 0;
 };
 
 enum class FileKind { kNpy, kCsv, kHdf5 };

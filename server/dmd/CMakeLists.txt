@@ -1,4 +1,4 @@
-set_source_files_properties(product_kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(product_kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O3)
 add_library(frg_dmd
   decomposition.cc mode_channels.cc modes.cc optimized.cc overlaps.cc product_kernels.cc sparse.cc
   subspace.cc)

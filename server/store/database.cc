@@ -47,11 +47,12 @@ absl::Status Translated(absl::FunctionRef<void()> body) {
 
 Database::Database(const std::filesystem::path& path) : writer_(Connect(path)) {
   CheckSchema(*writer_);
-  // The first two take effect only in a new file, and only before WAL is on.
+  // The first two take effect only in a new file, and only before WAL is on. Checkpoints are
+  // frequent so that none holds up a request for long.
   writer_->exec(
       "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
       "PRAGMA journal_size_limit = 67108864; PRAGMA secure_delete = OFF; PRAGMA foreign_keys = ON;"
-      "PRAGMA temp_store = MEMORY");
+      "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 200");
   OrThrow(Write(UpgradeSchema));
   reader_ = Connect(path);
   reader_->exec("PRAGMA query_only = ON");

@@ -65,8 +65,9 @@ class StripSplitter {
   }
 
   std::vector<Node> Nodes(double from, double to, int rays) const {
-    // A broad second ridge is resolved. A narrow one is odd about its crest and averages out.
-    const double far = width_ > 0.04 ? std::max(width_ / 4, 0.04) : 0.07;
+    // A broad second ridge is resolved. A narrow one is odd about its crest and averages out,
+    // and hardly any node falls on a very narrow one.
+    const double far = width_ > 0.04 ? std::max(width_ / 4, 0.04) : width_ > 1e-3 ? 0.07 : 0.2;
     std::vector<Node> nodes;
     std::vector<Abscissa> radii;
     for (const Abscissa& ray : GaussLegendre(rays)) {
