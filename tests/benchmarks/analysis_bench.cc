@@ -143,8 +143,6 @@ void SlurmOverhead(benchmark::State& state) {
       (cpu_milliseconds() - before) / static_cast<double>(state.range(1));
 }
 
-void Once(benchmark::internal::Benchmark* benchmark) { InMilliseconds(benchmark->Iterations(1)); }
-
 constexpr const char* kLine = "--tprime -0.49:0:50";
 constexpr const char* kMidpoints = "--tprime -0.485:-0.005:49";
 
@@ -154,6 +152,9 @@ BENCHMARK_CAPTURE(Surrogate, line_u2 .5, absl::StrCat(kLine, " --u 2.5"),
                   absl::StrCat(kMidpoints, " --u 2.5"), "")
     ->Apply(Once);
 BENCHMARK_CAPTURE(Surrogate, box, "--sample 1000 --tprime -0.45:0 --u 2:4 --dmu -0.1:0.1", "", "")
+    ->Apply(Once);
+BENCHMARK_CAPTURE(Surrogate, paper, kLine, "--tprime -0.485:-0.005:9",
+                  "--architecture paper --checks 4 --steps 200")
     ->Apply(Once);
 BENCHMARK(SlurmOverhead)->Args({48, 300})->Args({192, 4})->Apply(Once);
 

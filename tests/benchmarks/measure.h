@@ -25,4 +25,8 @@ inline void InMilliseconds(benchmark::internal::Benchmark* benchmark) {
   benchmark->UseRealTime()->Unit(benchmark::kMillisecond);
 }
 
+inline void Once(benchmark::internal::Benchmark* benchmark) {
+  InMilliseconds(benchmark->Iterations(1));
+}
+
 }  // namespace frg

@@ -102,7 +102,7 @@ BENCHMARK(VanHoveLine)
     ->Args({192, 3})
     ->Iterations(1)
     ->Apply(InMilliseconds);
-BENCHMARK(Sweep100)->Iterations(1)->Apply(InMilliseconds);
+BENCHMARK(Sweep100)->Apply(Once);
 BENCHMARK(Calls)->Arg(100)->Arg(100'000)->Iterations(50)->Apply(InMilliseconds);
 BENCHMARK_CAPTURE(Export, npy, "v.npy")
     ->Args({48, 32})
