@@ -1,5 +1,6 @@
 // A real frgd, through gRPC with TLS and through frgctl.
 #include <algorithm>
+#include <thread>
 
 #include "absl/strings/str_format.h"
 #include "common/numbers.h"
@@ -76,6 +77,30 @@ void Calls(benchmark::State& state) {
   }
 }
 
+// While large flows fill all threads; in milliseconds.
+void UnderLoad(benchmark::State& state) {
+  Lab lab;
+  lab.Start();
+  Daemon daemon = lab.Connect();
+  const auto running = [&] { return daemon.Ask(&Stub::GetStatus, {}).running(); };
+  const auto load = [&] {
+    RunOrThrow(lab, "sweep --detach --name large --tprime -0.3:0:1000 --nk 256");
+    std::this_thread::sleep_for(std::chrono::seconds(3));
+  };
+  while (state.KeepRunning()) {
+    load();
+    state.counters["status"] = 1e3 * Seconds(running);
+    state.counters["submit"] = 1e3 * Seconds([&] { SubmitAndWait(daemon, -0.3, 3, 48); });
+    state.counters["cancel"] = 1e3 * Seconds([&] {
+                                 daemon.Ask(&Stub::Cancel, JobNamed("large"));
+                                 while (running() > 0)
+                                   std::this_thread::sleep_for(std::chrono::milliseconds(5));
+                               });
+    load();
+    state.counters["sigterm"] = 1e3 * Seconds([&] { lab.Stop(); });
+  }
+}
+
 void Export(benchmark::State& state, const std::string& file) {
   Lab lab;
   lab.Start();
@@ -103,6 +128,7 @@ BENCHMARK(VanHoveLine)
     ->Iterations(1)
     ->Apply(InMilliseconds);
 BENCHMARK(Sweep100)->Apply(Once);
+BENCHMARK(UnderLoad)->Apply(Once);
 BENCHMARK(Calls)->Arg(100)->Arg(100'000)->Iterations(50)->Apply(InMilliseconds);
 BENCHMARK_CAPTURE(Export, npy, "v.npy")
     ->Args({48, 32})

@@ -11,7 +11,7 @@ namespace {
 using Durability = EndToEnd;
 
 TEST_F(Durability, FiftyKillsChangeNoResult) {
-  const std::string sweep = "sweep --name s --tprime -0.45:0:60 --u 2.5:3.5:10 --nk 16";
+  const std::string sweep = "sweep --name s --tprime -0.45:0:60 --u 2.5:3.5:10 --nk 32";
   Lab unbroken;
   unbroken.Start();
   const auto truth = unbroken.Json<pb::Sweep>(sweep);

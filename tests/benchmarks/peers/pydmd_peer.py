@@ -15,9 +15,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import frgd
 import numpy as np
 from pydmd import DMD
+
+import frgd
 
 
 def timed(work: Callable[[], float], repeats: int) -> tuple[float, float]:
@@ -32,7 +33,9 @@ def timed(work: Callable[[], float], repeats: int) -> tuple[float, float]:
 
 def pydmd_error(snapshots: np.ndarray, rank: int) -> float:
     fit = DMD(svd_rank=rank, exact=True, opt=True).fit(snapshots)
-    return float(np.linalg.norm(fit.reconstructed_data.real - snapshots) / np.linalg.norm(snapshots))
+    return float(
+        np.linalg.norm(fit.reconstructed_data.real - snapshots) / np.linalg.norm(snapshots)
+    )
 
 
 def frgd_error(client: frgd.Client, flow: int, rank: int) -> float:
