@@ -1,6 +1,6 @@
 #include "common/arrays.h"
 
-#include <cstring>
+#include <algorithm>
 
 #include "common/status.h"
 
@@ -40,7 +40,7 @@ absl::Status ArrayCollector::Add(const pb::ArrayChunk& chunk) {
   if (chunk.data().size() > missing_bytes_) return Invalid("an array has more data than its shape");
   if (chunk.data().empty()) return absl::OkStatus();
   char* end = reinterpret_cast<char*>(current_->values.data() + current_->values.size());
-  std::memcpy(end - missing_bytes_, chunk.data().data(), chunk.data().size());
+  std::copy(chunk.data().begin(), chunk.data().end(), end - missing_bytes_);
   missing_bytes_ -= chunk.data().size();
   return absl::OkStatus();
 }

@@ -43,8 +43,8 @@ pb::Model::Input RangeOf(const std::vector<pb::Flow>& flows, const std::string& 
 // Of mu, dmu and filling: one that is constant, or else the one that the sweep was given in.
 std::string LevelName(const std::vector<pb::Flow>& flows) {
   const pb::Parameters& requested = flows.front().requested();
-  const std::string given = requested.has_mu() ? "mu" : requested.has_filling() ? "filling" : "dmu";
-  for (const std::string name : {given.c_str(), "dmu", "mu", "filling"}) {
+  const char* given = requested.has_mu() ? "mu" : requested.has_filling() ? "filling" : "dmu";
+  for (const char* name : {given, "dmu", "mu", "filling"}) {
     if (const auto range = RangeOf(flows, name); Same(range.low(), range.high())) return name;
   }
   return given;

@@ -190,6 +190,7 @@ absl::Status SlurmExecutor::HandOut(const SlurmCommands& slurm) {
   }
   if (waiting.empty()) return absl::OkStatus();
   std::vector<stored::Batch::Flow> flows;
+  flows.reserve(waiting.size());
   for (auto& [turn, flow] : waiting) flows.push_back(std::move(flow));
   if (!max_array_size_) {
     FRG_ASSIGN_OR_RETURN(max_array_size_, slurm.MaxArraySize());

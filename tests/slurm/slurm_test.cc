@@ -23,7 +23,7 @@ class Slurm : public EndToEnd {
           {cluster_.variable()});
   }
 
-  int Count(const std::string& text) const {
+  static int Count(const std::string& text) {
     return static_cast<int>(std::count(text.begin(), text.end(), '\n'));
   }
   int FlowsStarted() const { return Count(Contents(files / "computed")); }
