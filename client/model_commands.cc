@@ -92,7 +92,7 @@ void AddModelCommands(CLI::App& app, Context& context) {
   AddField(*train, request, "--seed", "For weights, batches and check flows (default 0)");
   AddField(*train, request, "--start-from", "A model whose weights to start with");
   AddField(*train, request, "--checks",
-           "Extra flows for the error estimate and the report (default 80 or more)");
+           "Extra flows for the error estimate and the report (default 160 to 300)");
   AddField(*train, request, "--target-error",
            "Add flows and train on until nine in ten errors are below this");
   AddField(*train, request, "--budget", "The most flows to add (default: as many as the sweep has)")

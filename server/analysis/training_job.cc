@@ -144,7 +144,7 @@ class TrainingJob {
     const int flows = static_cast<int>(flows_.size());
     if (!model_.imported_flows()) {
       const int count =
-          request().has_checks() ? request().checks() : std::clamp(flows * 2 / 5, 80, 300);
+          request().has_checks() ? request().checks() : std::clamp(flows * 2 / 5, 160, 300);
       return Compute(0, OrThrow(RandomLocations(model_, count, random)));
     }
     // The flows that span the box stay in training.

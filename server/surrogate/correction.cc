@@ -56,7 +56,7 @@ void FitCorrection(const pb::Model& model, const ReducedExamples& examples,
       coefficients - torch::constant_pad_nd(decoded, {0, coefficients.size(2) - kNetworkComponents})
                          .view({kSnapshots, flows, -1})
                          .transpose(0, 1);
-  const Tensor endings = EndingResiduals(network.Head(path), EncodeEndings(model, examples),
+  const Tensor endings = EndingResiduals(network.Head(inputs, path), EncodeEndings(model, examples),
                                          DivergedOf(examples.examples));
 
   parts.basis = ToTensor(examples.basis);

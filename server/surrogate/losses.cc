@@ -53,15 +53,22 @@ Tensor Loss::operator()(const Network& network, std::mt19937& random) const {
   const Tensor chosen = torch::tensor(flows).to(inputs_.device());
   const auto rows = [&](const Tensor& all) { return all.index_select(0, chosen); };
 
-  const Tensor path = network.Integrate(rows(inputs_));
+  const Tensor inputs = rows(inputs_);
+  const Tensor path = network.Integrate(inputs);
+  if (!network.modal()) {
+    // Its head is on its own and cheap, so that one sees all flows.
+    const Tensor endings = EndingResiduals(network.Head(inputs_, path), endings_, diverged_);
+    return PaperError(network, path, flows, random) +
+           1e-5 * (10 * endings.select(1, 0).square() +
+                   (endings.slice(1, 1).square() * ending_weights_).sum(1))
+                      .mean();
+  }
   const Tensor squares =
-      EndingResiduals(network.Head(path), rows(endings_), rows(diverged_)).square();
-  const Tensor stop = squares.select(1, 0);
-  const Tensor rest = (squares.slice(1, 1) * rows(ending_weights_)).sum(1);
-  if (!network.modal())
-    return PaperError(network, path, flows, random) + 1e-5 * (10 * stop + rest).mean();
+      EndingResiduals(network.Head(inputs, path), rows(endings_), rows(diverged_)).square();
+  const Tensor orders = (squares.slice(1, 1) * rows(ending_weights_)).sum(1);
   const Tensor errors = ModalErrors(network, path, chosen, random);
-  return ((errors + 0.01 * stop + 1e-6).sqrt() + 0.01 * (rest + 1e-4).sqrt()).mean();
+  return ((errors + 0.01 * squares.select(1, 0) + 1e-6).sqrt() + 0.01 * (orders + 1e-4).sqrt())
+      .mean();
 }
 
 Tensor Loss::ModalErrors(const Network& network, const Tensor& path, const Tensor& flows,

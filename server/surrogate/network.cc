@@ -97,7 +97,8 @@ Network::Network(const pb::Model& model, uint32_t seed)
     decoder_ = DenseLayers("decoder", {latent, 128, 128}, random);
     AddConvolutions(nk_, decoder_, random);
   }
-  head_ = DenseLayers("head", {latent, width, width, 2 + 2 * model.orders_size()}, random);
+  head_ = DenseLayers("head", {modal_ ? latent : inputs, width, width, 2 + 2 * model.orders_size()},
+                      random);
 
   Eigen::Matrix2Xd box(2, inputs);
   for (int i = 0; i < inputs; ++i) box.col(i) << model.inputs(i).low(), model.inputs(i).high();
@@ -172,9 +173,8 @@ Tensor Network::Decode(const Tensor& latent) const {
   return output.slice(2, 0, nk_).slice(3, 0, nk_).slice(4, 0, nk_).flatten(1);
 }
 
-Tensor Network::Head(const Tensor& path) const {
-  // The paper's three networks learn from its loss alone.
-  return Apply(head_, modal_ ? End(path) : path[0].detach());
+Tensor Network::Head(const Tensor& inputs, const Tensor& path) const {
+  return Apply(head_, modal_ ? End(path) : 3 * Scaled(inputs));
 }
 
 Tensor Network::Activations(const Tensor& latent) const {

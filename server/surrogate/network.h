@@ -8,7 +8,8 @@
 // modal: s follows l / l_stop, and the decoder gives principal components.
 // paper: the layers of Di Sante et al.; s is l over the sweep's longest l, and the decoder gives
 // the
-//        whole vertex over its flow's largest entry.
+//        whole vertex over its flow's largest entry. The paper has no head, so this one reads the
+//        inputs and leaves the three networks to the published loss.
 #pragma once
 
 #include <random>
@@ -39,6 +40,7 @@ class Network {
   void MoveTo(torch::Device device, torch::Dtype type = torch::kFloat);
   std::vector<Layer*> layers();
   Layer& last_decoder_layer() { return decoder_.back(); }
+  Layer& last_head_layer() { return head_.back(); }
   bool modal() const { return modal_; }
 
   // z at each knot, then dz/ds at each knot: (2 knots, batch, latent) from (batch, inputs).
@@ -50,7 +52,7 @@ class Network {
   // (batch, outputs) from (batch, latent).
   Tensor Decode(const Tensor& latent) const;
   // The stop, the logarithm of the largest entry, and for each order growth and then chi.
-  Tensor Head(const Tensor& path) const;
+  Tensor Head(const Tensor& inputs, const Tensor& path) const;
   // The kernel's last hidden layer.
   Tensor Activations(const Tensor& latent) const;
 

@@ -89,12 +89,12 @@ Arrays Surrogate::Save() const {
 
 std::vector<Surrogate::Summary> Surrogate::Summarise(const std::vector<Point>& points,
                                                      bool corrected) const {
-  const torch::NoGradGuard no_gradients;
+  const c10::InferenceMode no_gradients;
   const Network& network = parts_->network;
   std::vector<Summary> summaries;
   for (const Tensor& inputs : InputsOf(points).split(128)) {
     const Tensor path = network.Integrate(inputs);
-    Tensor endings = network.Head(path);
+    Tensor endings = network.Head(inputs, path);
     Tensor errors = parts_->difficulty[0].expand({inputs.size(0)});
     if (network.modal()) {
       const Tensor positions = parts_->Position(inputs, path);
@@ -114,14 +114,14 @@ std::vector<Surrogate::Summary> Surrogate::Summarise(const std::vector<Point>& p
 
 Eigen::MatrixXf Surrogate::Vertices(const Point& point, const std::vector<double>& shares,
                                     bool corrected) const {
-  const torch::NoGradGuard no_gradients;
+  const c10::InferenceMode no_gradients;
   const Network& network = parts_->network;
   const Tensor inputs = ToTensor(point.inputs);
   const Tensor path = network.Integrate(inputs);
   const Tensor latents = network.At(path, NetworkTimes(*this, point, shares)).squeeze(1);
   Eigen::MatrixXf vertices(shape().size(), shares.size());
   if (!network.modal()) {
-    const Tensor largest = network.Head(path)[0][1].exp();
+    const Tensor largest = network.Head(inputs, path)[0][1].exp();
     for (int64_t i = 0; i < latents.size(0); ++i) {
       vertices.col(i) = ToMatrix(network.Decode(latents.slice(0, i, i + 1)) * largest);
     }
@@ -152,7 +152,7 @@ Eigen::MatrixXf Surrogate::Vertices(const Point& point, const std::vector<double
 }
 
 Eigen::MatrixXf Surrogate::Latents(const Point& point, const std::vector<double>& shares) const {
-  const torch::NoGradGuard no_gradients;
+  const c10::InferenceMode no_gradients;
   const Network& network = parts_->network;
   return ToMatrix(
       network.At(network.Integrate(ToTensor(point.inputs)), NetworkTimes(*this, point, shares))
@@ -160,7 +160,7 @@ Eigen::MatrixXf Surrogate::Latents(const Point& point, const std::vector<double>
 }
 
 Eigen::VectorXf Surrogate::KernelActivations(const Point& point, double share) const {
-  const torch::NoGradGuard no_gradients;
+  const c10::InferenceMode no_gradients;
   return ToMatrix(parts_->network.Activations(ToTensor(Latents(point, {share}))));
 }
 

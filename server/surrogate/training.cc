@@ -3,6 +3,7 @@
 #include <torch/cuda.h>
 
 #include "server/surrogate/correction.h"
+#include "server/surrogate/endings.h"
 #include "server/surrogate/losses.h"
 #include "server/surrogate/optimizer.h"
 #include "server/surrogate/parts.h"
@@ -32,6 +33,10 @@ Network StartingNetwork(const pb::Model& model, const ReducedExamples& examples,
     last.bias = turn.mv(last.bias);
   } else if (network.modal()) {
     last.bias = padded(examples.coefficients.front().inside.rowwise().mean(), 1).flatten();
+  } else if (start == nullptr) {
+    const Eigen::VectorXd first = examples.coefficients.front().inside.col(0);
+    last.bias.fill_((examples.basis * first.cast<float>()).mean() / examples.peaks.front());
+    network.last_head_layer().bias = EncodeEndings(model, examples).mean(0);
   }
   network.MoveTo(device);
   return network;

@@ -84,6 +84,7 @@ void TimePredictions(Daemon& daemon, benchmark::UserCounters& counters) {
                daemon.Stream(&Daemon::Stub::Predict, request, [](const auto&) {});
            });
   };
+  milliseconds(1);  // loads the model
   counters["summary_ms"] = milliseconds(100);
   request.mutable_sampling();
   counters["last_vertex_ms"] = milliseconds(100);
@@ -148,7 +149,7 @@ constexpr const char* kMidpoints = "--tprime -0.485:-0.005:49";
 
 BENCHMARK(Dmd)->Arg(48)->Arg(96)->Arg(192)->Apply(InMilliseconds);
 BENCHMARK_CAPTURE(Surrogate, line, kLine, kMidpoints, "")->Apply(Once);
-BENCHMARK_CAPTURE(Surrogate, line_u2 .5, absl::StrCat(kLine, " --u 2.5"),
+BENCHMARK_CAPTURE(Surrogate, line_weaker, absl::StrCat(kLine, " --u 2.5"),
                   absl::StrCat(kMidpoints, " --u 2.5"), "")
     ->Apply(Once);
 BENCHMARK_CAPTURE(Surrogate, box, "--sample 1000 --tprime -0.45:0 --u 2:4 --dmu -0.1:0.1", "", "")

@@ -68,8 +68,6 @@ TEST(Network, GradientsThroughTheOdeMatchFiniteDifferences) {
     value().backward();
     const torch::NoGradGuard no_gradients;
     for (Layer* layer : network.layers()) {
-      // The paper's encoder is cut off from the head's loss on purpose.
-      if (!network.modal() && layer->name.starts_with("encoder")) continue;
       const Tensor direction = layer->weight.grad() / layer->weight.grad().norm();
       layer->weight += 1e-6 * direction;
       const auto above = value().item<double>();
