@@ -1,6 +1,7 @@
 import math
 import os
 import time
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import islice
@@ -155,6 +156,8 @@ class Client:
                     for reply in self._daemon.stream("Watch", left, id=_id(latest)):
                         give_up = time.monotonic() + self._patience
                         progress.show(latest := results.job_from(reply))
+                        if reply.notice:  # such as a Slurm that refuses the flows
+                            warnings.warn(reply.notice, stacklevel=2)
                     break
                 except Timeout:
                     raise Timeout(f"job {latest.id} has not ended in {timeout} s") from None

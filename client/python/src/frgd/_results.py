@@ -118,6 +118,7 @@ class Status:
     cache_bytes: float
     cache_limit_bytes: float
     database_bytes: float
+    notice: str
 
 
 @dataclass(frozen=True, eq=False)
