@@ -1,7 +1,7 @@
 """Times divERGe beside frgd and compares their physics. Prints Markdown tables.
 
 The model is U = 3 at van Hove filling, with the sharp regulator and a stop at max |V| = 18.
-Needs `pip install diverge-flow==0.11.0`. The default run takes about four minutes on two cores.
+Needs `pip install diverge-flow==0.11.0`. The default run takes about five minutes on two cores.
 """
 
 import argparse
