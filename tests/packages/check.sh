@@ -75,9 +75,9 @@ check_image() {
   mapfile -t entrypoint < <(jq -r '.Entrypoint[]' <<<"$settings")
   mapfile -t health < <(jq -r '.Healthcheck.Test[1:][]' <<<"$settings")
   container=$("${buildah[@]}" from --pull-never frgd)
-  install -d -o 900 -m 700 volume
-  local run=("${buildah[@]}" run -v "$scratch/volume:/data" "$container" --)
+  local run=("${buildah[@]}" run "$container" --)
   [[ $("${run[@]}" id -u) == 900 ]]
+  ln -s "$scratch"/images/vfs-containers/*/userdata/buildah-volumes/* volume # its /data
   for cached in false true; do
     # The shell notes its process id and becomes the daemon.
     # shellcheck disable=SC2016
