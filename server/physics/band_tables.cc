@@ -1,5 +1,7 @@
 #include "server/physics/band_tables.h"
 
+#include <algorithm>
+
 #include "server/physics/parallel.h"
 #include "server/physics/square_lattice/interaction.h"
 
@@ -12,6 +14,22 @@ std::vector<Momentum> MomentaBySlot(const Patches& patches, const Symmetry& symm
   std::vector<Momentum> momenta(patches.size());
   for (int a = 0; a < patches.size(); ++a) momenta[a] = patches[symmetry.Patch(a)];
   return momenta;
+}
+
+uint8_t RowFor(int n, int m) { return MoveSlot(Inverse(n % kGroupOrder), m); }
+
+// Along a Z-order curve through the zone.
+void SortByTransfer(const TransferSet& transfers, std::vector<Pair>& pairs) {
+  std::vector<int> places;
+  for (const Momentum q : transfers.stored()) {
+    const int x = static_cast<int>(q.x * 300);
+    const int y = static_cast<int>(q.y * 300);
+    int& place = places.emplace_back(0);
+    for (int bit = 0; bit < 10; ++bit) place |= (x & 1 << bit) << bit | (y & 1 << bit) << (bit + 1);
+  }
+  std::sort(pairs.begin(), pairs.end(), [&](const Pair& a, const Pair& b) {
+    return places[a.transfer.index] < places[b.transfer.index];
+  });
 }
 
 }  // namespace
@@ -36,8 +54,9 @@ std::vector<int> Partners(const Patches& patches, const Symmetry& symmetry, Chan
 BandTables::BandTables(const FlowParameters& parameters)
     : patches({parameters.tprime, parameters.mu}, parameters.nk),
       symmetry(parameters.nk),
-      pp_fourth(WedgeSize(parameters.nk)),
-      ph_fourth(WedgeSize(parameters.nk)) {
+      ph_fourth(WedgeSize(parameters.nk)),
+      ph_rows(ph_fourth.size()),
+      pp_rows(ph_fourth.size()) {
   const int n = parameters.nk;
   const std::vector<Momentum> k = MomentaBySlot(patches, symmetry);
 
@@ -50,26 +69,33 @@ BandTables::BandTables(const FlowParameters& parameters)
       }
     });
   };
+  std::vector<uint8_t> pp_fourth(pp_rows.size());
   for_each_entry([&](size_t entry, int a, int b, int c) {
     pp_fourth[entry] = symmetry.Slot(patches.Of(k[a] + k[b] - k[c]));
+    pp_rows[entry] = RowFor(c, pp_fourth[entry]);
   });
   for_each_entry([&](size_t entry, int a, int b, int c) {
     ph_fourth[entry] = MoveSlot(c % kGroupOrder, pp_fourth[symmetry.Offset(c, a, b)]);
+    ph_rows[entry] = RowFor(c, ph_fourth[entry]);
   });
 
   TransferSet transfers;
   for (int a = 0; a < n; a += kGroupOrder) {
     for (int b = 0; b < n; ++b) {
-      pp_transfer.push_back(transfers.Add(-(k[a] + k[b])));
-      ph_transfer.push_back(transfers.Add(k[a] - k[b]));
+      pp_pairs.push_back({pp_pairs.size(), transfers.Add(-(k[a] + k[b]))});
+      ph_pairs.push_back({ph_pairs.size(), transfers.Add(k[a] - k[b])});
     }
   }
+  SortByTransfer(transfers, pp_pairs);
+  SortByTransfer(transfers, ph_pairs);
   for (int i = 0; i < std::ssize(Orders()); ++i) {
     const Order& order = Orders()[i];
     const std::vector<float> form_factor = FormFactor(patches, symmetry, order);
     for (Momentum q : order.wave_vectors) {
-      probes.push_back({i, order.channel, q, transfers.Add(q),
-                        Partners(patches, symmetry, order.channel, q), form_factor});
+      const std::vector<int> partners = Partners(patches, symmetry, order.channel, q);
+      std::vector<uint8_t> rows(n);
+      for (int b = 0; b < n; ++b) rows[b] = RowFor(b, partners[b]);
+      probes.push_back({i, order.channel, q, transfers.Add(q), partners, rows, form_factor});
     }
   }
   loops = std::make_unique<LoopTable>(patches, transfers, Resolution(parameters.accuracy));

@@ -21,7 +21,14 @@ struct Probe {
   Momentum wave_vector;
   Transfer transfer;
   std::vector<int> partners;  // see Partners
+  std::vector<uint8_t> rows;  // the same, as RowSum takes them
   std::vector<float> form_factor;
+};
+
+// Two patches a and b, with a in the wedge.
+struct Pair {
+  size_t index;  // (a / 8) N + b
+  Transfer transfer;
 };
 
 // By slot, with mean square 1.
@@ -34,18 +41,19 @@ std::vector<int> Partners(const Patches& patches, const Symmetry& symmetry, Chan
 struct BandTables {
   explicit BandTables(const FlowParameters& parameters);
 
-  size_t bytes() const { return 2 * pp_fourth.size() + loops->bytes(); }
+  size_t bytes() const { return 3 * ph_fourth.size() + loops->bytes(); }
 
   Patches patches;
   Symmetry symmetry;
 
-  // Indexed [a in the wedge][b].
-  std::vector<Transfer> pp_transfer;  // -(k_a + k_b)
-  std::vector<Transfer> ph_transfer;  // k_a - k_b
+  // Ordered such that neighbours have nearly the same stored transfer.
+  std::vector<Pair> pp_pairs;  // with the transfer -(k_a + k_b)
+  std::vector<Pair> ph_pairs;  // with the transfer k_a - k_b
 
-  // Indexed [a in the wedge][b][n].
-  std::vector<uint8_t> pp_fourth;  // the patch of k_a + k_b - k_n
+  // Indexed [pair][n].
   std::vector<uint8_t> ph_fourth;  // the patch of k_n + k_a - k_b
+  std::vector<uint8_t> ph_rows;    // the same, as RowSum takes it
+  std::vector<uint8_t> pp_rows;    // likewise the patch of k_a + k_b - k_n
 
   std::vector<Probe> probes;  // sorted by order
   std::unique_ptr<LoopTable> loops;

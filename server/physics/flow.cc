@@ -78,8 +78,8 @@ class FlowRun {
       loops_l_ = l;
     }
     equation_.Evaluate(loops_, state, slope);
-    ResponseSlope(tables_, loops_, state, equation_.rows_over_first(), state + wedge_size_,
-                  slope + wedge_size_);
+    ResponseSlope(tables_, loops_, state, equation_.Rows(VertexEquation::Over::kFirst),
+                  state + wedge_size_, slope + wedge_size_);
     ++result_.evaluations;
   }
 

@@ -43,25 +43,23 @@ struct LoopTable::Poles {
     }
     unit = std::sqrt(w.back());
     for (int m = 0; m < kPolesPerBlock; ++m) {
+      relative[m] = static_cast<float>(w[m] / w.back());
       squared[m] = static_cast<float>(w[m] * w[m] / w.back());
     }
   }
 
   NodeFactors Factors(const Node& node) const {
-    NodeFactors factors{};
-    const double weight = node.weight / std::numbers::pi;
-    const double scaled_energy = node.energy / unit;
+    NodeFactors factors{.energy = static_cast<float>(node.energy / unit)};
+    const auto weight = static_cast<float>(node.weight / std::numbers::pi);
     for (int m = 0; m < kPolesPerBlock; ++m) {
-      const double factor = weight * w[m] / (node.energy * node.energy + w[m] * w[m]);
-      factors.even[m] = static_cast<float>(factor);
-      factors.odd[m] = static_cast<float>(factor * scaled_energy);
+      factors.by_pole[m] = weight * relative[m] / (factors.energy * factors.energy + squared[m]);
     }
     return factors;
   }
 
   std::array<double, kPolesPerBlock> w{};
   double unit;  // of energy, such that products of two b^2 + w^2 stay within the range of float
-  std::array<float, kPolesPerBlock> squared{};  // in that unit
+  std::array<float, kPolesPerBlock> relative{}, squared{};  // w and w^2 over the unit's square
 };
 
 Floats LoopTable::IntegrateBlock(int block, const std::stop_token& stop) const {

@@ -7,13 +7,14 @@
 #pragma once
 
 #include "server/physics/band_tables.h"
+#include "server/physics/kernels/row_sums.h"
 
 namespace frg {
 
 Floats InitialResponse(const BandTables& tables);
 
-// `rows_over_first` is the same vertex as VertexEquation transposes it.
+// `over_first` is the same vertex, as VertexEquation arranges it.
 void ResponseSlope(const BandTables& tables, const Loops& loops, const float* vertex,
-                   const float* rows_over_first, const float* state, float* slope);
+                   const RowTable& over_first, const float* state, float* slope);
 
 }  // namespace frg

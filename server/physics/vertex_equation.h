@@ -9,10 +9,12 @@
 // F(a,b,c) is the patch of k_a + k_b - k_c. In each term one outer index appears in one factor
 // only, so for a fixed pair of the other two the sum is "scalar times row". By symmetry the pair's
 // first index and the row's n can both be brought into the wedge: N^4 / 2 multiply-adds in all, on
-// three arrays of N^3 / 8 numbers.
+// three arrays of N^3 / 8 numbers. Pairs with nearly the same transfer have mostly the same m, so
+// they are summed one after the other, and find their rows in the first-level cache.
 #pragma once
 
 #include "server/physics/band_tables.h"
+#include "server/physics/kernels/row_sums.h"
 
 namespace frg {
 
@@ -30,25 +32,24 @@ class VertexEquation {
   // Both arrays are wedges in slot order.
   void Evaluate(const Loops& loops, const float* vertex, float* slope);
 
-  // V(x, m, n) as [n in the wedge][m][x], for the vertex last evaluated.
-  const float* rows_over_first() const { return over_first_.data(); }
+  // The vertex last evaluated as rows R(n, m, x): V(x, m, n), V(m, x, n) or V(n, m, x).
+  enum class Over { kFirst, kSecond, kThird };
+  RowTable Rows(Over index) const;
 
  private:
-  struct Tile;
-
-  void Transpose(const float* vertex, int w);
-  void SumParticleParticle(const Tile& tile, const Loops& loops, const float* vertex,
+  void Arrange(const float* vertex, size_t w);
+  void SumParticleParticle(absl::Span<const Pair> pairs, const Loops& loops, const float* vertex,
                            float* slope) const;
-  void SumParticleHole(const Tile& tile, const Loops& loops, const float* vertex);
-  void Collect(int w, float* slope) const;
+  void SumParticleHole(absl::Span<const Pair> pairs, const Loops& loops);
+  void Collect(size_t w, float* slope) const;
 
   const BandTables& tables_;
   Diagrams diagrams_;
-  int n_;
-  Floats over_first_;   // [n][m][x] = V(x, m, n)
-  Floats over_second_;  // [n][m][x] = V(m, x, n)
-  Floats crossed_;      // [a][b][x] = CR(x, a, b)
-  Floats direct_;       // [a][b][x] = DI(a, x, b)
+  size_t n_, stride_;
+  Floats rows_;     // [n][m][Over][x]
+  Floats twisted_;  // [a][b][n] = V(a, n, F(n, a, b))
+  Floats crossed_;  // [a][b][x] = CR(x, a, b)
+  Floats direct_;   // [a][b][x] = DI(a, x, b)
 };
 
 }  // namespace frg

@@ -114,7 +114,7 @@ size_t FlowMemory(const FlowParameters& parameters, pb::Keep keep) {
                            Resolution(parameters.accuracy).pole_spacing +
                        8;
   const double steps = keep == pb::TRAJECTORY ? 30 * std::pow(0.01 / parameters.accuracy, 0.2) : 0;
-  const double wedges = 24 + 1.1 * poles + 1.3 * steps;
+  const double wedges = 26 + 1.1 * poles + 1.3 * steps;
   return static_cast<size_t>(wedges) * WedgeSize(parameters.nk) * sizeof(float) + (8 << 20);
 }
 

@@ -99,7 +99,8 @@ void ExpectPlainSlopes(int n) {
 
   const Floats h = RandomFloats(InitialResponse(tables).size());
   Floats dh(h.size());
-  ResponseSlope(tables, loops, by_slot.data(), equation.rows_over_first(), h.data(), dh.data());
+  ResponseSlope(tables, loops, by_slot.data(), equation.Rows(VertexEquation::Over::kFirst),
+                h.data(), dh.data());
   for (size_t p = 0; p < tables.probes.size(); ++p) {
     const Probe& probe = tables.probes[p];
     const float* loop = probe.channel == Channel::kPairing ? loops.ParticleParticle(probe.transfer)

@@ -24,15 +24,16 @@ void AddPoleSumsSimd(const std::array<float, kPolesPerBlock>& squared_poles,
         const Vector b = LoadU(d, next);
         next += kShiftBatch;
         const Vector b2 = Mul(b, b);
+        const Vector ab = Mul(Set(d, node.energy), b);
         for (int m = 0; m < kAtOnce; m += 2) {
           // One division serves two poles: 1/x = y / (x y).
           const Vector x[2] = {Add(b2, Set(d, squared_poles[first + m])),
                                Add(b2, Set(d, squared_poles[first + m + 1]))};
           const Vector both = Div(Set(d, 1.0F), Mul(x[0], x[1]));
           for (int i = 0; i < 2; ++i) {
-            const Vector reciprocal = Mul(both, x[1 - i]);
-            even[m + i] = MulAdd(Set(d, node.even[first + m + i]), reciprocal, even[m + i]);
-            odd[m + i] = MulAdd(Set(d, node.odd[first + m + i]), Mul(b, reciprocal), odd[m + i]);
+            const Vector term = Mul(Mul(Set(d, node.by_pole[first + m + i]), x[1 - i]), both);
+            even[m + i] = Add(even[m + i], term);
+            odd[m + i] = MulAdd(ab, term, odd[m + i]);
           }
         }
       }

@@ -1,6 +1,6 @@
 #include "server/physics/kernels/row_sums.h"
 
-#include <type_traits>
+#include <array>
 
 #include "server/physics/symmetry.h"
 
@@ -13,107 +13,113 @@ HWY_BEFORE_NAMESPACE();
 namespace frg::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Adds vectors to a row with their slots moved by one group element.
-template <class D>
-class MovingAdder {
- public:
-  static constexpr int kLanes = hn::MaxLanes(D());
+constexpr int kMostLanes = 16;
 
-  explicit MovingAdder(int g) : g_(g) {
-    for (int i = 0; i < kLanes; ++i) sources_[i] = MoveSlot(Inverse(g), i);
+// [g][x] = g^-1 x.
+constexpr auto kSources = [] {
+  std::array<std::array<int32_t, kMostLanes>, kGroupOrder> sources{};
+  for (int g = 0; g < kGroupOrder; ++g) {
+    for (int x = 0; x < kMostLanes; ++x) sources[g][x] = MoveSlot(Inverse(g), x);
   }
+  return sources;
+}();
 
-  HWY_INLINE void operator()(hn::Vec<D> sum, float* row, int column) const {
-    const D d;
-    if constexpr (kLanes >= kGroupOrder) {
-      const auto moved = TableLookupLanes(sum, SetTableIndices(d, sources_));
-      StoreU(Add(LoadU(d, row + column), moved), d, row + column);
-    } else {  // an orbit spans several vectors
-      float lanes[kLanes];
-      StoreU(sum, d, lanes);
-      for (int i = 0; i < kLanes; ++i) row[MoveSlot(g_, column + i)] += lanes[i];
+// row(g x) = values(x), or += if `add`, for the x from `column` on.
+template <class D, int kVectors>
+HWY_INLINE void PutMoved(D d, int g, const hn::Vec<D> (&values)[kVectors], bool add, float* row,
+                         size_t column) {
+  if constexpr (hn::MaxLanes(D()) >= kGroupOrder) {
+    const auto sources = SetTableIndices(d, kSources[g].data());
+    for (int v = 0; v < kVectors; ++v) {
+      float* out = row + column + v * Lanes(d);
+      const auto moved = TableLookupLanes(values[v], sources);
+      StoreU(add ? Add(LoadU(d, out), moved) : moved, d, out);
+    }
+  } else {  // an orbit spans several vectors
+    float lanes[kVectors * hn::MaxLanes(D())];
+    for (int v = 0; v < kVectors; ++v) StoreU(values[v], d, lanes + v * Lanes(d));
+    for (int x = static_cast<int>(column); float lane : lanes) {
+      float& entry = row[MoveSlot(g, x++)];
+      entry = add ? entry + lane : lane;
     }
   }
+}
 
- private:
-  int g_;
-  int32_t sources_[kLanes];
-};
+// Part g of one sum, in kVectors vectors from `column` on.
+template <int kVectors, class D>
+HWY_INLINE void SumPart(D d, RowTable table, size_t column, RowSum sum, int g, bool add) {
+  hn::Vec<D> totals[kVectors];
+  for (auto& total : totals) total = Zero(d);
+  const float* plane = table.data + column;
+  for (size_t n = g; n < table.n; n += kGroupOrder, plane += table.n * table.stride) {
+    const float* row = plane + sum.rows[n] * table.stride;
+    const auto weight = Set(d, sum.weights[n]);
+    for (int v = 0; v < kVectors; ++v) {
+      totals[v] = MulAdd(weight, LoadU(d, row + v * Lanes(d)), totals[v]);
+    }
+  }
+  PutMoved(d, g, totals, add, sum.out, column);
+}
 
-// Covers n columns with calls of Panel::Run<vectors>(d, first column, arguments), each as wide as
-// the registers allow.
-template <class Panel, int kVectors, class D, class... Arguments>
-HWY_INLINE void CoverColumns(D d, int column, int n, const Arguments&... arguments) {
-  const int width = kVectors * Lanes(d);
-  for (; column + width <= n; column += width) {
-    Panel::template Run<kVectors>(d, column, arguments...);
+template <int kVectors, class D>
+HWY_INLINE void SumPart(D d, RowTable table, size_t column, ParticleHoleSum sum, int g, bool add) {
+  hn::Vec<D> crossed[kVectors];
+  hn::Vec<D> direct[kVectors];
+  for (int v = 0; v < kVectors; ++v) crossed[v] = direct[v] = Zero(d);
+  const float* plane = table.data + column;
+  for (size_t n = g; n < table.n; n += kGroupOrder, plane += table.n * table.stride) {
+    const float* row = plane + sum.rows[n] * table.stride;
+    for (int v = 0; v < kVectors; ++v) {
+      auto first = LoadU(d, row + v * Lanes(d));
+#if HWY_TARGET == HWY_AVX2
+      asm("" : "+x"(first.raw));  // or GCC, short of registers, loads it twice
+#endif
+      crossed[v] = MulAdd(Set(d, sum.weights[n]), first, crossed[v]);
+      direct[v] = MulAdd(Set(d, sum.weights[table.n + n]), first, direct[v]);
+    }
+    row += table.n;
+    asm("" : "+r"(row));  // or GCC spills an offset for each of the loads below
+    const auto weight = Set(d, sum.weights[2 * table.n + n]);
+    for (int v = 0; v < kVectors; ++v) {
+      direct[v] = MulAdd(weight, LoadU(d, row + v * Lanes(d)), direct[v]);
+    }
+  }
+  PutMoved(d, g, crossed, add, sum.out, column);
+  PutMoved(d, g, direct, add, sum.direct, column);
+}
+
+// Step h of all sums, for the columns from `column` on, in panels as wide as the registers allow.
+// The last ones share the rest evenly, since a narrow panel would wait for its own results.
+template <int kVectors, class D, class Sum>
+void SumPanels(D d, RowTable table, absl::Span<const Sum> sums, int h, size_t column = 0) {
+  for (size_t rest = (table.n - column) / Lanes(d); rest == kVectors || rest + 1 >= 2 * kVectors;
+       column += kVectors * Lanes(d), rest -= kVectors) {
+    for (const Sum& sum : sums) {
+      SumPart<kVectors>(d, table, column, sum, kSources[sum.frame][h], /*add=*/h > 0);
+    }
   }
   if constexpr (kVectors > 1) {
-    CoverColumns<Panel, kVectors - 1>(d, column, n, arguments...);
+    SumPanels<kVectors - 1>(d, table, sums, h, column);
   } else if constexpr (hn::MaxLanes(D()) > kGroupOrder) {
-    CoverColumns<Panel, 1>(hn::CappedTag<float, kGroupOrder>(), column, n, arguments...);
+    SumPanels<1>(hn::CappedTag<float, kGroupOrder>(), table, sums, h, column);
   }
 }
 
-struct RowPanel {
-  template <int kVectors, class D>
-  static void Run(D d, int column, const RowBatch& batch, const RowTerm* term, const float* rows,
-                  float* out) {
-    const MovingAdder<D> add(batch.g);
-    const int terms = batch.n / kGroupOrder;
-    for (int output : batch.outputs) {
-      hn::Vec<D> sums[kVectors];
-      for (auto& sum : sums) sum = Zero(d);
-      for (const RowTerm* end = term + terms; term != end; ++term) {
-        const float* row = rows + term->offset + column;
-        const auto weight = Set(d, term->weight);
-        for (int v = 0; v < kVectors; ++v) {
-          sums[v] = MulAdd(weight, LoadU(d, row + v * Lanes(d)), sums[v]);
-        }
-      }
-      for (int v = 0; v < kVectors; ++v) add(sums[v], out + output, column + v * Lanes(d));
-    }
-  }
-};
+using Widest = hn::CappedTag<float, kMostLanes>;
 
-struct ParticleHolePanel {
-  template <int kVectors, class D>
-  static void Run(D d, int column, const RowBatch& batch, const ParticleHoleTerm* term,
-                  const float* first, const float* second, float* crossed, float* direct) {
-    const MovingAdder<D> add(batch.g);
-    const int terms = batch.n / kGroupOrder;
-    for (int output : batch.outputs) {
-      hn::Vec<D> crossed_sums[kVectors];
-      hn::Vec<D> direct_sums[kVectors];
-      for (int v = 0; v < kVectors; ++v) crossed_sums[v] = direct_sums[v] = Zero(d);
-      for (const ParticleHoleTerm* end = term + terms; term != end; ++term) {
-        const float* first_row = first + term->offset + column;
-        const float* second_row = second + term->offset + column;
-        for (int v = 0; v < kVectors; ++v) {
-          const auto row = LoadU(d, first_row + v * Lanes(d));
-          crossed_sums[v] = MulAdd(Set(d, term->crossed), row, crossed_sums[v]);
-          direct_sums[v] = MulAdd(Set(d, term->direct_first), row, direct_sums[v]);
-          direct_sums[v] = MulAdd(Set(d, term->direct_second), LoadU(d, second_row + v * Lanes(d)),
-                                  direct_sums[v]);
-        }
-      }
-      for (int v = 0; v < kVectors; ++v) {
-        add(crossed_sums[v], crossed + output, column + v * Lanes(d));
-        add(direct_sums[v], direct + output, column + v * Lanes(d));
-      }
-    }
-  }
-};
-
-void AddRowsSimd(const RowBatch& batch, const RowTerm* terms, const float* rows, float* out) {
-  CoverColumns<RowPanel, 12>(hn::CappedTag<float, 16>(), 0, batch.n, batch, terms, rows, out);
+void SumRowsSimd(const RowTable& table, absl::Span<const RowSum> sums) {
+  for (int h = 0; h < kGroupOrder; ++h) SumPanels<12>(Widest(), table, sums, h);
 }
 
-void AddParticleHoleRowsSimd(const RowBatch& batch, const ParticleHoleTerm* terms,
-                             const float* first, const float* second, float* crossed,
-                             float* direct) {
-  CoverColumns<ParticleHolePanel, 6>(hn::CappedTag<float, 16>(), 0, batch.n, batch, terms, first,
-                                     second, crossed, direct);
+void SumParticleHoleRowsSimd(const RowTable& table, absl::Span<const ParticleHoleSum> sums) {
+  for (int h = 0; h < kGroupOrder; ++h) SumPanels<6>(Widest(), table, sums, h);
+}
+
+void MoveRowSimd(int g, const float* row, absl::Span<float> out) {
+  const hn::CappedTag<float, kGroupOrder> d;
+  for (size_t x = 0; x < out.size(); x += Lanes(d)) {
+    PutMoved(d, Inverse(g), {LoadU(d, row + x)}, /*add=*/false, out.data(), x);
+  }
 }
 
 }  // namespace frg::HWY_NAMESPACE
@@ -122,16 +128,20 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace frg {
 
-HWY_EXPORT(AddRowsSimd);
-HWY_EXPORT(AddParticleHoleRowsSimd);
+HWY_EXPORT(SumRowsSimd);
+HWY_EXPORT(SumParticleHoleRowsSimd);
+HWY_EXPORT(MoveRowSimd);
 
-void AddRows(const RowBatch& batch, const RowTerm* terms, const float* rows, float* out) {
-  HWY_DYNAMIC_DISPATCH(AddRowsSimd)(batch, terms, rows, out);
+void SumRows(const RowTable& table, absl::Span<const RowSum> sums) {
+  HWY_DYNAMIC_DISPATCH(SumRowsSimd)(table, sums);
 }
 
-void AddParticleHoleRows(const RowBatch& batch, const ParticleHoleTerm* terms, const float* first,
-                         const float* second, float* crossed, float* direct) {
-  HWY_DYNAMIC_DISPATCH(AddParticleHoleRowsSimd)(batch, terms, first, second, crossed, direct);
+void SumParticleHoleRows(const RowTable& table, absl::Span<const ParticleHoleSum> sums) {
+  HWY_DYNAMIC_DISPATCH(SumParticleHoleRowsSimd)(table, sums);
+}
+
+void MoveRow(int g, const float* row, absl::Span<float> out) {
+  HWY_DYNAMIC_DISPATCH(MoveRowSimd)(g, row, out);
 }
 
 }  // namespace frg

@@ -1,35 +1,45 @@
-// The inner loop of the flow equation: sums of "scalar times row" over the patches n = g w of one
-// group element g, added to rows whose lanes are permuted by g (see symmetry.h).
+// The inner loop of the flow equation: sums over all patches n of "weight times row".
+//
+// Rows R(n, m, :) are kept for n in the wedge only. For n = g w, the row is that of (w, g^-1 m)
+// with its lanes permuted by g (see symmetry.h), so each sum has eight parts, one for each g.
 #pragma once
+
+#include <cstddef>
+#include <cstdint>
 
 #include "absl/types/span.h"
 
 namespace frg {
 
-// Output row i gets  out[i][g x] += sum over its terms of weight * rows[offset + x].
-struct RowTerm {
-  int offset;
-  float weight;
+// R(w, m, :) starts at data + (w n + m) stride.
+struct RowTable {
+  const float* data;
+  size_t n;
+  size_t stride;
+
+  const float* Row(size_t w, size_t m) const { return data + (w * n + m) * stride; }
 };
 
-// The particle-hole sums, which share rows:
-//   crossed[i][g x] += sum crossed * first[offset + x]
-//   direct[i][g x]  += sum direct_first * first[offset + x] + direct_second * second[offset + x]
-struct ParticleHoleTerm {
-  int offset;
-  float crossed, direct_first, direct_second;
+// out(x) = sum_n weights(n) R(n, m(n), x)
+struct RowSum {
+  const uint8_t* rows;  // g^-1 m(n)
+  const float* weights;
+  float* out;
+  int frame;  // step h, from 0 to 7, takes the part with g = frame^-1 h
 };
 
-// Rows have n entries. Each output row has n/8 consecutive terms, and `outputs` holds its offset.
-struct RowBatch {
-  int n;
-  int g;
-  absl::Span<const int> outputs;
+// The particle-hole sums, on a table whose rows are R followed by R'. With three sets of weights,
+//   out(x)    = sum_n weights(n) R(n, m(n), x)
+//   direct(x) = sum_n weights(N + n) R(n, m(n), x) + weights(2 N + n) R'(n, m(n), x)
+struct ParticleHoleSum : RowSum {
+  float* direct;
 };
 
-void AddRows(const RowBatch& batch, const RowTerm* terms, const float* rows, float* out);
+// Fastest if consecutive sums mostly use the same rows in each step.
+void SumRows(const RowTable& table, absl::Span<const RowSum> sums);
+void SumParticleHoleRows(const RowTable& table, absl::Span<const ParticleHoleSum> sums);
 
-void AddParticleHoleRows(const RowBatch& batch, const ParticleHoleTerm* terms, const float* first,
-                         const float* second, float* crossed, float* direct);
+// out(x) = row(g x).
+void MoveRow(int g, const float* row, absl::Span<float> out);
 
 }  // namespace frg
