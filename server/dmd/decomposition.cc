@@ -45,10 +45,12 @@ class RankSearch {
   Modes ModesAt(int rank) {
     const Eigen::MatrixXd& snapshots = flows_.front().inside;
     if (options_.method == DmdMethod::kExact) return exact_.At(rank);
-    if (options_.method == DmdMethod::kOptimized)
+    if (options_.method == DmdMethod::kOptimized) {
       return Optimize(snapshots, exact_.At(rank).eigenvalues);
-    if (!sparse_)
+    }
+    if (!sparse_) {
       sparse_.emplace(exact_.At(std::min(numerical_rank(), options_.max_rank)), snapshots);
+    }
     return sparse_->At(rank);
   }
 

@@ -43,8 +43,9 @@ std::vector<ModeChannel> ModeChannels(const Patches& patches, const Subspace& su
     const Eigen::SparseVector<double> measure = Measure(patches, symmetry, order).cast<double>();
     Eigen::RowVectorXd of_vectors = Eigen::RowVectorXd::Zero(vectors.cols());
     for (Eigen::Index i = 0; i < vectors.cols(); ++i) {
-      for (Eigen::SparseVector<double>::InnerIterator entry(measure); entry; ++entry)
+      for (Eigen::SparseVector<double>::InnerIterator entry(measure); entry; ++entry) {
         of_vectors[i] += entry.value() * vectors(entry.index(), i);
+      }
     }
     const Eigen::RowVectorXd strengths = (of_vectors * weights - measure.sum() * means).cwiseAbs();
     for (Eigen::Index j = 0; j < modes.cols(); ++j) {

@@ -13,8 +13,8 @@
 namespace frg {
 
 struct ModeChannel {
-  std::string
-      name;  // "local" if the mean carries most of the mode's norm; else the strongest order
+  // "local" if the mean carries most of the mode's norm; else the strongest order.
+  std::string name;
   std::map<std::string, double> strengths;  // by order, for a mode of mean square 1
 };
 

@@ -25,8 +25,9 @@ Eigen::MatrixXcd Evolution(const Eigen::VectorXcd& eigenvalues, const Eigen::Vec
   for (Eigen::Index j = 0; j < eigenvalues.size(); ++j) {
     const std::complex<double> rate = RatePerStep(eigenvalues[j]);
     const double peak = std::max(0.0, rate.real() * span);
-    for (Eigen::Index i = 0; i < steps.size(); ++i)
+    for (Eigen::Index i = 0; i < steps.size(); ++i) {
       evolution(j, i) = std::exp(rate * steps[i] - peak);
+    }
   }
   return evolution;
 }

@@ -137,11 +137,8 @@ struct ExponentialFit {
   double error;
 };
 
-Roots Minimise(const Eigen::MatrixXd& data, Roots start, Eigen::Index rank) {
-  // Coordinates are principal components, so no fit beats the sum of those beyond the rank. Further
-  // than a factor 2.2 from that in norm, it pays to crawl on along a flat valley.
-  const double close =
-      2.2 * 2.2 * data.rightCols(data.cols() - rank).squaredNorm() + 1e-9 * data.squaredNorm();
+// Where the error exceeds `close`, it pays to crawl on along a flat valley.
+ExponentialFit Descend(const Eigen::MatrixXd& data, Roots start, Eigen::Index rank, double close) {
   ExponentialFit best(data, std::move(start), rank);
   auto equations = best.NormalEquations();
   double damping = 1e-3;
@@ -162,7 +159,23 @@ Roots Minimise(const Eigen::MatrixXd& data, Roots start, Eigen::Index rank) {
     equations = best.NormalEquations();
     damping /= 4;
   }
-  return best.roots;
+  return best;
+}
+
+Roots Minimise(const Eigen::MatrixXd& data, const Roots& start, Eigen::Index rank) {
+  // Coordinates are principal components, so no fit beats the sum of those beyond the rank. Further
+  // than a factor 2.2 from that in norm, the minimum may be a local one, so a second descent starts
+  // from the slowest harmonics of the window.
+  const double close =
+      2.2 * 2.2 * data.rightCols(data.cols() - rank).squaredNorm() + 1e-9 * data.squaredNorm();
+  const ExponentialFit first = Descend(data, start, rank, close);
+  if (first.error <= close) return first.roots;
+  Roots harmonics(rank % 2, 1);
+  for (int j = 1; j <= rank / 2; ++j) {
+    harmonics.push_back(std::polar(1.0, 3.0 * j / static_cast<double>(data.rows())));
+  }
+  const ExponentialFit second = Descend(data, harmonics, rank, close);
+  return second.error < first.error ? second.roots : first.roots;
 }
 
 }  // namespace
