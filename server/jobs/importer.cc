@@ -24,8 +24,9 @@ absl::Status Importer::Add(const pb::ImportPart& part) {
   if (part.has_data()) return AddData(part.data());
   FRG_RETURN_IF_ERROR(CheckFlowComplete());
   if (part.has_flow()) return StartFlow(part.flow());
-  if (!part.has_end() || staged_.empty())
+  if (!part.has_end() || staged_.empty()) {
     return Invalid("the import has an empty part, or no flow");
+  }
   FRG_RETURN_IF_ERROR(jobs_.AddImport(header_.name(), header_.nk(), staged_));
   done_ = true;
   return absl::OkStatus();
@@ -103,8 +104,11 @@ absl::Status Importer::AddData(std::string_view data) {
       return Invalid("the flow at index ", staged_.size() - 1, " has a NaN or an infinity in its ",
                      "snapshot at index ", frame_, "; mask such snapshots out");
     }
-    FRG_RETURN_IF_ERROR(results_.StageFrame(staged_.back(), frame_++, EncodeFrame(snapshot_, 0)));
     filled_bytes_ = 0;
+    unstaged_.push_back(EncodeFrame(snapshot_, 0));
+    if (++frame_ < frames_ && unstaged_.size() * snapshot_bytes < kChunkBytes) continue;
+    const int first = frame_ - static_cast<int>(unstaged_.size());
+    FRG_RETURN_IF_ERROR(results_.StageFrames(staged_.back(), first, std::exchange(unstaged_, {})));
   }
   return absl::OkStatus();
 }

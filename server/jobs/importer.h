@@ -34,7 +34,8 @@ class Importer {
   ResultStore& results_;
   pb::ImportPart::Header header_;
   std::vector<int64_t> staged_;
-  int frames_ = 0, frame_ = 0;  // of the current flow: announced and stored
+  int frames_ = 0, frame_ = 0;         // of the current flow: announced and received
+  std::vector<std::string> unstaged_;  // small frames share a commit
   Floats snapshot_;
   size_t filled_bytes_ = 0;
   bool done_ = false;

@@ -10,12 +10,11 @@
 namespace frg {
 namespace {
 
-std::unique_ptr<SQLite::Database> Connect(const std::filesystem::path& path) {
+std::unique_ptr<Sql> Connect(const std::filesystem::path& path) {
   constexpr int kBusyMilliseconds = 2000;
-  return std::make_unique<SQLite::Database>(
-      std::filesystem::absolute(path).string(),
-      SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE | SQLite::OPEN_NOMUTEX, kBusyMilliseconds,
-      "unix-excl");
+  return std::make_unique<Sql>(std::filesystem::absolute(path).string(),
+                               SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE | SQLite::OPEN_NOMUTEX,
+                               kBusyMilliseconds, "unix-excl");
 }
 
 // A mutex is not fair: a thread that takes it again at once would starve the others.
@@ -69,10 +68,7 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(const std::filesystem::
 
 absl::Status Database::Read(Body body) {
   const std::lock_guard lock(read_mutex_);
-  return Translated([&] {
-    const SQLite::Transaction snapshot(*reader_);
-    body(*reader_);
-  });
+  return Translated([&] { reader_->Transact(body); });
 }
 
 absl::Status Database::Write(Body body, Durability durability) {
@@ -80,18 +76,16 @@ absl::Status Database::Write(Body body, Durability durability) {
   return Translated([&] {
     writer_->exec(durability == kDurable ? "PRAGMA synchronous = FULL"
                                          : "PRAGMA synchronous = NORMAL");
-    SQLite::Transaction transaction(*writer_);
-    body(*writer_);
-    transaction.commit();
+    writer_->Transact(body);
   });
 }
 
 absl::Status Database::Shrink(const std::function<absl::Status()>& keep_going) {
   for (bool more = true; more;) {
     FRG_RETURN_IF_ERROR(keep_going());
-    FRG_RETURN_IF_ERROR(Write([&](SQLite::Database& db) {
+    FRG_RETURN_IF_ERROR(Write([&](Sql& db) {
       db.exec("PRAGMA incremental_vacuum(512)");
-      more = Scalar(db, "PRAGMA freelist_count") > 0 && Scalar(db, "PRAGMA auto_vacuum") != 0;
+      more = db.Scalar("PRAGMA freelist_count") > 0 && db.Scalar("PRAGMA auto_vacuum") != 0;
     }));
     LetWritersIn();
   }

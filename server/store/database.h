@@ -14,17 +14,15 @@
 #include "absl/functional/function_ref.h"
 #include "common/status.h"
 
-namespace SQLite {
-class Database;
-}
-
 namespace frg {
+
+class Sql;
 
 // Thread-safe.
 class Database {
  public:
   // May throw SQLite::Exception or StatusError. Any error rolls a write back.
-  using Body = absl::FunctionRef<void(SQLite::Database&)>;
+  using Body = absl::FunctionRef<void(Sql&)>;
 
   // kLazy commits are atomic too, but a power cut may undo those since the last kDurable one.
   enum Durability { kDurable, kLazy };
@@ -36,10 +34,10 @@ class Database {
   absl::Status Read(Body body);
 
   // A read that gives what `body` returns.
-  template <typename Reader, typename T = std::invoke_result_t<Reader, SQLite::Database&>>
+  template <typename Reader, typename T = std::invoke_result_t<Reader, Sql&>>
   absl::StatusOr<T> Get(const Reader& body) {
     absl::StatusOr<T> value;
-    FRG_RETURN_IF_ERROR(Read([&](SQLite::Database& db) { value = body(db); }));
+    FRG_RETURN_IF_ERROR(Read([&](Sql& db) { value = body(db); }));
     return value;
   }
 
@@ -57,7 +55,7 @@ class Database {
   explicit Database(const std::filesystem::path& path);
 
   std::mutex write_mutex_, read_mutex_;
-  std::unique_ptr<SQLite::Database> writer_, reader_;
+  std::unique_ptr<Sql> writer_, reader_;
 };
 
 }  // namespace frg

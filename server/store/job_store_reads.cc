@@ -36,7 +36,7 @@ pb::Flow ToFlow(SQLite::Statement& row) {
 }
 
 // The rows hold a state, cached and a number of flows.
-pb::Counts ToCounts(SQLite::Statement rows) {
+pb::Counts ToCounts(SQLite::Statement& rows) {
   pb::Counts counts;
   while (rows.executeStep()) {
     const int state = rows.getColumn(0);
@@ -51,24 +51,24 @@ pb::Counts ToCounts(SQLite::Statement rows) {
   return counts;
 }
 
-SweepRecord ToSweep(SQLite::Database& db, SQLite::Statement& row) {
+SweepRecord ToSweep(Sql& db, SQLite::Statement& row) {
   SweepRecord record{.id = row.getColumn(0), .refining = row.getColumn(3).getInt() != 0};
   record.sweep.set_name(row.getColumn(1).getString());
   record.sweep.mutable_create_time()->set_seconds(row.getColumn(2).getInt64());
   record.sweep.set_imported(row.getColumn(4).getInt() != 0);
   *record.sweep.mutable_counts() =
-      ToCounts(Query(db, "SELECT state, cached, flows FROM counts WHERE sweep = ?", record.id));
+      ToCounts(db.Query("SELECT state, cached, flows FROM counts WHERE sweep = ?", record.id));
   return record;
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<FlowRecord>> JobStore::Pending(std::optional<int64_t> sweep) {
-  return database_.Get([&](SQLite::Database& db) {
-    auto row = Query(db,
-                     "SELECT id, sweep, keep, crashes, request FROM flows "
-                     "WHERE state = ?1 AND (?2 IS NULL OR sweep = ?2) ORDER BY id",
-                     pb::QUEUED, sweep);
+  return database_.Get([&](Sql& db) {
+    auto& row = db.Query(
+        "SELECT id, sweep, keep, crashes, request FROM flows "
+        "WHERE state = ?1 AND (?2 IS NULL OR sweep = ?2) ORDER BY id",
+        pb::QUEUED, sweep);
     std::vector<FlowRecord> flows;
     while (row.executeStep()) {
       FlowRecord& flow = flows.emplace_back();
@@ -84,9 +84,9 @@ absl::StatusOr<std::vector<FlowRecord>> JobStore::Pending(std::optional<int64_t>
 }
 
 absl::StatusOr<pb::Flow> JobStore::GetFlow(int64_t id) {
-  return database_.Get([&](SQLite::Database& db) {
-    auto row =
-        Query(db, absl::StrCat(kFlowColumns, ", details", kFlowTables, "WHERE flows.id = ?"), id);
+  return database_.Get([&](Sql& db) {
+    auto& row =
+        db.Query(absl::StrCat(kFlowColumns, ", details", kFlowTables, "WHERE flows.id = ?"), id);
     if (!row.executeStep()) {
       throw StatusError(absl::NotFoundError(absl::StrCat("there is no flow ", id)));
     }
@@ -95,15 +95,15 @@ absl::StatusOr<pb::Flow> JobStore::GetFlow(int64_t id) {
 }
 
 absl::StatusOr<std::vector<pb::Flow>> JobStore::ListFlows(const FlowFilter& filter) {
-  return database_.Get([&](SQLite::Database& db) {
+  return database_.Get([&](Sql& db) {
     // The unary plus keeps SQLite on the sweep's index.
     const char* rest = filter.sweep   ? "WHERE sweep = ?1 AND (?2 IS NULL OR +state = ?2) "
                                         "AND flows.id > ?3 ORDER BY flows.id"
                        : filter.state ? "WHERE state = ?2 AND flows.id < ?3 ORDER BY flows.id DESC"
                                       : "WHERE flows.id < ?3 ORDER BY flows.id DESC";
-    auto row =
-        Query(db, absl::StrCat(kFlowColumns, kFlowTables, rest, " LIMIT ?4"), filter.sweep,
-              filter.state, filter.after.value_or(filter.sweep ? 0 : kAfterAll), filter.limit);
+    auto& row =
+        db.Query(absl::StrCat(kFlowColumns, kFlowTables, rest, " LIMIT ?4"), filter.sweep,
+                 filter.state, filter.after.value_or(filter.sweep ? 0 : kAfterAll), filter.limit);
     std::vector<pb::Flow> flows;
     while (row.executeStep()) flows.push_back(ToFlow(row));
     return flows;
@@ -122,15 +122,15 @@ absl::StatusOr<std::vector<pb::Flow>> JobStore::FlowsOf(int64_t sweep) {
 
 absl::StatusOr<std::vector<int64_t>> JobStore::FlowIds(int64_t sweep,
                                                        std::optional<pb::State> state) {
-  return database_.Get([&](SQLite::Database& db) {
-    return Integers(Query(
-        db, "SELECT id FROM flows WHERE sweep = ?1 AND (?2 IS NULL OR +state = ?2)", sweep, state));
+  return database_.Get([&](Sql& db) {
+    return Integers(db.Query(
+        "SELECT id FROM flows WHERE sweep = ?1 AND (?2 IS NULL OR +state = ?2)", sweep, state));
   });
 }
 
 absl::StatusOr<SweepRecord> JobStore::GetSweep(const std::string& name) {
-  return database_.Get([&](SQLite::Database& db) {
-    auto row = Query(db, absl::StrCat(kSweepColumns, "WHERE name = ?"), name);
+  return database_.Get([&](Sql& db) {
+    auto& row = db.Query(absl::StrCat(kSweepColumns, "WHERE name = ?"), name);
     if (!row.executeStep()) {
       throw StatusError(
           absl::NotFoundError(absl::StrCat("there is no sweep named '", name.substr(0, 200), "'")));
@@ -140,9 +140,9 @@ absl::StatusOr<SweepRecord> JobStore::GetSweep(const std::string& name) {
 }
 
 absl::StatusOr<pb::CreateSweepRequest> JobStore::GetSweepRequest(int64_t sweep) {
-  return database_.Get([&](SQLite::Database& db) {
+  return database_.Get([&](Sql& db) {
     pb::CreateSweepRequest request;
-    auto row = Query(db, "SELECT request FROM sweeps WHERE id = ? AND request IS NOT NULL", sweep);
+    auto& row = db.Query("SELECT request FROM sweeps WHERE id = ? AND request IS NOT NULL", sweep);
     if (row.executeStep()) OrThrow(MergeColumn(row.getColumn(0), request));
     return request;
   });
@@ -150,9 +150,9 @@ absl::StatusOr<pb::CreateSweepRequest> JobStore::GetSweepRequest(int64_t sweep) 
 
 absl::StatusOr<std::vector<SweepRecord>> JobStore::ListSweeps(std::optional<int64_t> after,
                                                               int limit) {
-  return database_.Get([&](SQLite::Database& db) {
-    auto row = Query(db, absl::StrCat(kSweepColumns, "WHERE id < ? ORDER BY id DESC LIMIT ?"),
-                     after.value_or(kAfterAll), limit);
+  return database_.Get([&](Sql& db) {
+    auto& row = db.Query(absl::StrCat(kSweepColumns, "WHERE id < ? ORDER BY id DESC LIMIT ?"),
+                         after.value_or(kAfterAll), limit);
     std::vector<SweepRecord> sweeps;
     while (row.executeStep()) sweeps.push_back(ToSweep(db, row));
     return sweeps;
@@ -160,19 +160,17 @@ absl::StatusOr<std::vector<SweepRecord>> JobStore::ListSweeps(std::optional<int6
 }
 
 absl::StatusOr<std::vector<int64_t>> JobStore::SweepsToRefine() {
-  return database_.Get([&](SQLite::Database& db) {
+  return database_.Get([&](Sql& db) {
     return Integers(
-        Query(db,
-              "SELECT id FROM sweeps WHERE refining AND NOT EXISTS (SELECT 1 FROM counts "
-              "WHERE sweep = id AND state = ? AND flows > 0)",
-              pb::QUEUED));
+        db.Query("SELECT id FROM sweeps WHERE refining AND NOT EXISTS (SELECT 1 FROM counts "
+                 "WHERE sweep = id AND state = ? AND flows > 0)",
+                 pb::QUEUED));
   });
 }
 
 absl::StatusOr<pb::Counts> JobStore::CountFlows() {
-  return database_.Get([&](SQLite::Database& db) {
-    return ToCounts(Query(db, "SELECT state, cached, flows FROM counts"));
-  });
+  return database_.Get(
+      [&](Sql& db) { return ToCounts(db.Query("SELECT state, cached, flows FROM counts")); });
 }
 
 }  // namespace frg

@@ -10,33 +10,30 @@ constexpr const char* kAddFlow =
     "INSERT INTO flows (sweep, state, cached, keep, created, result, request_id, request) "
     "VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
 
-void InsertFlows(SQLite::Database& db, int64_t sweep, absl::Span<FlowRecord> flows,
+void InsertFlows(Sql& db, int64_t sweep, absl::Span<FlowRecord> flows,
                  const std::optional<std::string>& request_id = {}) {
-  SQLite::Statement cached(
-      db, "SELECT id, summary, details FROM results WHERE key = ? AND computed >= ?");
-  SQLite::Statement add(db, kAddFlow);
   for (FlowRecord& flow : flows) {
     // A damaged result counts as missing, so asking again repairs it.
     std::optional<int64_t> result;
-    if (!flow.recompute && With(cached, flow.key, flow.keep).executeStep() &&
-        Unpack(cached.getColumn(1).getString()).ok() &&
+    auto& cached =
+        db.Query("SELECT id, summary, details FROM results WHERE key = ? AND computed >= ?",
+                 flow.key, flow.keep);
+    if (!flow.recompute && cached.executeStep() && Unpack(cached.getColumn(1).getString()).ok() &&
         Unpack(cached.getColumn(2).getString()).ok()) {
       result = cached.getColumn(0).getInt64();
     }
     flow.sweep = sweep;
     flow.pending = !result;
-    With(add, sweep, result ? pb::SUCCEEDED : pb::QUEUED, result.has_value(), flow.keep,
-         std::time(nullptr), result, request_id, flow.request)
-        .exec();
+    db.Run(kAddFlow, sweep, result ? pb::SUCCEEDED : pb::QUEUED, result.has_value(), flow.keep,
+           std::time(nullptr), result, request_id, flow.request);
     flow.id = db.getLastInsertRowid();
   }
 }
 
-int64_t InsertSweep(SQLite::Database& db, const std::string& name,
+int64_t InsertSweep(Sql& db, const std::string& name,
                     const std::optional<pb::CreateSweepRequest>& request) {
-  if (Query(db, "INSERT INTO sweeps VALUES (NULL, ?, ?, ?, ?) ON CONFLICT DO NOTHING", name,
-            std::time(nullptr), request && !request->refine().empty(), request)
-          .exec() == 0) {
+  if (db.Run("INSERT INTO sweeps VALUES (NULL, ?, ?, ?, ?) ON CONFLICT DO NOTHING", name,
+             std::time(nullptr), request && !request->refine().empty(), request) == 0) {
     throw StatusError(JobStore::NameTaken(name));
   }
   return db.getLastInsertRowid();
@@ -46,9 +43,8 @@ int64_t InsertSweep(SQLite::Database& db, const std::string& name,
 template <typename... Values>
 absl::Status ForFlows(Database& database, absl::Span<const int64_t> flows, const char* sql,
                       const Values&... values) {
-  return database.Write([&](SQLite::Database& db) {
-    SQLite::Statement statement(db, sql);
-    for (int64_t flow : flows) With(statement, values..., flow).exec();
+  return database.Write([&](Sql& db) {
+    for (int64_t flow : flows) db.Run(sql, values..., flow);
   });
 }
 
@@ -60,8 +56,8 @@ absl::Status JobStore::NameTaken(const std::string& name) {
 }
 
 absl::Status JobStore::AddFlow(FlowRecord& flow, const std::string& request_id) {
-  return database_.Write([&](SQLite::Database& db) {
-    flow.id = Scalar(db, "SELECT id FROM flows WHERE request_id = ?", request_id);
+  return database_.Write([&](Sql& db) {
+    flow.id = db.Scalar("SELECT id FROM flows WHERE request_id = ?", request_id);
     flow.pending = false;
     if (flow.id != 0) return;
     InsertFlows(db, kNoSweep, {&flow, 1},
@@ -71,15 +67,14 @@ absl::Status JobStore::AddFlow(FlowRecord& flow, const std::string& request_id) 
 
 absl::Status JobStore::AddSweep(const pb::CreateSweepRequest& request,
                                 absl::Span<FlowRecord> flows) {
-  return database_.Write([&](SQLite::Database& db) {
-    InsertFlows(db, InsertSweep(db, request.name(), request), flows);
-  });
+  return database_.Write(
+      [&](Sql& db) { InsertFlows(db, InsertSweep(db, request.name(), request), flows); });
 }
 
 absl::Status JobStore::ExtendSweep(int64_t sweep, absl::Span<FlowRecord> flows) {
-  return database_.Write([&](SQLite::Database& db) {
+  return database_.Write([&](Sql& db) {
     // A cancel or a removal may have come first.
-    if (Scalar(db, "SELECT refining FROM sweeps WHERE id = ?", sweep) == 0) {
+    if (db.Scalar("SELECT refining FROM sweeps WHERE id = ?", sweep) == 0) {
       throw StatusError(absl::CancelledError("the sweep is no longer being refined"));
     }
     InsertFlows(db, sweep, flows);
@@ -88,35 +83,31 @@ absl::Status JobStore::ExtendSweep(int64_t sweep, absl::Span<FlowRecord> flows) 
 
 absl::Status JobStore::AddImport(const std::string& name, int nk,
                                  absl::Span<const int64_t> results) {
-  return database_.Write([&](SQLite::Database& db) {
+  return database_.Write([&](Sql& db) {
     const int64_t sweep = InsertSweep(db, name, std::nullopt);
     pb::Flow request;
     request.mutable_parameters()->set_nk(nk);
     request.set_imported(true);
-    SQLite::Statement add(db, kAddFlow);
     for (int64_t result : results) {
-      With(add, sweep, pb::SUCCEEDED, false, pb::TRAJECTORY, std::time(nullptr), result,
-           std::optional<std::string>(), request)
-          .exec();
+      db.Run(kAddFlow, sweep, pb::SUCCEEDED, false, pb::TRAJECTORY, std::time(nullptr), result,
+             std::optional<std::string>(), request);
     }
   });
 }
 
 absl::Status JobStore::Reopen(int64_t sweep, bool refining) {
-  return database_.Write([&](SQLite::Database& db) {
-    Query(db,
-          "UPDATE flows SET state = ?, error = NULL, crashes = NULL "
-          "WHERE sweep = ? AND +state IN (?, ?)",
-          pb::QUEUED, sweep, pb::FAILED, pb::CANCELLED)
-        .exec();
-    Query(db, "UPDATE sweeps SET refining = ? WHERE id = ?", refining, sweep).exec();
+  return database_.Write([&](Sql& db) {
+    db.Run(
+        "UPDATE flows SET state = ?, error = NULL, crashes = NULL "
+        "WHERE sweep = ? AND +state IN (?, ?)",
+        pb::QUEUED, sweep, pb::FAILED, pb::CANCELLED);
+    db.Run("UPDATE sweeps SET refining = ? WHERE id = ?", refining, sweep);
   });
 }
 
 absl::Status JobStore::StopRefining(int64_t sweep) {
-  return database_.Write([&](SQLite::Database& db) {
-    Query(db, "UPDATE sweeps SET refining = 0 WHERE id = ? AND refining", sweep).exec();
-  });
+  return database_.Write(
+      [&](Sql& db) { db.Run("UPDATE sweeps SET refining = 0 WHERE id = ? AND refining", sweep); });
 }
 
 absl::Status JobStore::End(absl::Span<const int64_t> flows, pb::State state,
@@ -136,10 +127,10 @@ absl::Status JobStore::RemoveFlows(absl::Span<const int64_t> flows) {
 }
 
 absl::Status JobStore::RemoveEmptySweep(int64_t sweep) {
-  return database_.Write([&](SQLite::Database& db) {
-    if (Scalar(db, "SELECT 1 FROM flows WHERE sweep = ?", sweep) != 0) return;
-    Query(db, "DELETE FROM counts WHERE sweep = ?", sweep).exec();
-    Query(db, "DELETE FROM sweeps WHERE id = ?", sweep).exec();
+  return database_.Write([&](Sql& db) {
+    if (db.Scalar("SELECT 1 FROM flows WHERE sweep = ?", sweep) != 0) return;
+    db.Run("DELETE FROM counts WHERE sweep = ?", sweep);
+    db.Run("DELETE FROM sweeps WHERE id = ?", sweep);
   });
 }
 

@@ -8,12 +8,11 @@
 namespace frg {
 namespace {
 
-void WriteArrays(SQLite::Database& db, int64_t id, const Arrays& arrays) {
-  Query(db, "DELETE FROM model_arrays WHERE model = ?", id).exec();
-  SQLite::Statement add(db, "INSERT INTO model_arrays VALUES (?, ?, ?)");
+void WriteArrays(Sql& db, int64_t id, const Arrays& arrays) {
+  db.Run("DELETE FROM model_arrays WHERE model = ?", id);
   int piece = 0;
   OrThrow(SendArrays(arrays, [&](const pb::ArrayChunk& chunk) {
-    With(add, id, piece++, chunk).exec();
+    db.Run("INSERT INTO model_arrays VALUES (?, ?, ?)", id, piece++, chunk);
     return absl::OkStatus();
   }));
 }
@@ -26,14 +25,13 @@ pb::State StoredState(const pb::Model& model) {
 
 absl::StatusOr<ModelRecord> ModelStore::Add(const pb::Model& model, const Arrays& arrays) {
   ModelRecord record{.model = model};
-  FRG_RETURN_IF_ERROR(database_.Write([&](SQLite::Database& db) {
-    record.model.set_version(
-        1 + static_cast<int>(
-                Scalar(db, "SELECT max(version) FROM models WHERE name = ?", model.name())));
+  FRG_RETURN_IF_ERROR(database_.Write([&](Sql& db) {
+    record.model.set_version(1 +
+                             static_cast<int>(db.Scalar(
+                                 "SELECT max(version) FROM models WHERE name = ?", model.name())));
     record.model.mutable_create_time()->set_seconds(std::time(nullptr));
-    Query(db, "INSERT INTO models VALUES (NULL, ?, ?, ?, 0, ?)", model.name(),
-          record.model.version(), StoredState(model), record.model)
-        .exec();
+    db.Run("INSERT INTO models VALUES (NULL, ?, ?, ?, 0, ?)", model.name(), record.model.version(),
+           StoredState(model), record.model);
     record.id = db.getLastInsertRowid();
     WriteArrays(db, record.id, arrays);
   }));
@@ -41,34 +39,31 @@ absl::StatusOr<ModelRecord> ModelStore::Add(const pb::Model& model, const Arrays
 }
 
 absl::Status ModelStore::Update(int64_t id, const pb::Model& model, const Arrays& arrays) {
-  return database_.Write([&](SQLite::Database& db) {
-    if (Query(db, "UPDATE models SET state = ?, description = ? WHERE id = ? AND state = ?",
-              StoredState(model), model, id, pb::QUEUED)
-            .exec() > 0) {
+  return database_.Write([&](Sql& db) {
+    if (db.Run("UPDATE models SET state = ?, description = ? WHERE id = ? AND state = ?",
+               StoredState(model), model, id, pb::QUEUED) > 0) {
       WriteArrays(db, id, arrays);
     }
   });
 }
 
 absl::Status ModelStore::NoteCrash(int64_t id) {
-  return database_.Write([&](SQLite::Database& db) {
-    Query(db, "UPDATE models SET crashes = crashes + 1 WHERE id = ?", id).exec();
-  });
+  return database_.Write(
+      [&](Sql& db) { db.Run("UPDATE models SET crashes = crashes + 1 WHERE id = ?", id); });
 }
 
 absl::Status ModelStore::Remove(int64_t id) {
-  return database_.Write(
-      [&](SQLite::Database& db) { Query(db, "DELETE FROM models WHERE id = ?", id).exec(); });
+  return database_.Write([&](Sql& db) { db.Run("DELETE FROM models WHERE id = ?", id); });
 }
 
 absl::StatusOr<std::vector<ModelRecord>> ModelStore::Find(const ModelFilter& filter) {
-  return database_.Get([&](SQLite::Database& db) {
-    auto row = Query(db,
-                     "SELECT id, crashes, name, version, state, description FROM models "
-                     "WHERE (?1 IS NULL OR name = ?1) AND (?2 IS NULL OR version = ?2) "
-                     "AND (?3 IS NULL OR state = ?3) AND (?4 IS NULL OR id < ?4) "
-                     "ORDER BY id DESC LIMIT ?5",
-                     filter.name, filter.version, filter.state, filter.after, filter.limit);
+  return database_.Get([&](Sql& db) {
+    auto& row = db.Query(
+        "SELECT id, crashes, name, version, state, description FROM models "
+        "WHERE (?1 IS NULL OR name = ?1) AND (?2 IS NULL OR version = ?2) "
+        "AND (?3 IS NULL OR state = ?3) AND (?4 IS NULL OR id < ?4) "
+        "ORDER BY id DESC LIMIT ?5",
+        filter.name, filter.version, filter.state, filter.after, filter.limit);
     std::vector<ModelRecord> records;
     while (row.executeStep()) {
       ModelRecord& record = records.emplace_back(ModelRecord{row.getColumn(0), row.getColumn(1)});
@@ -87,9 +82,9 @@ absl::StatusOr<Arrays> ModelStore::ReadArrays(int64_t id) {
   ArrayCollector collector(std::numeric_limits<size_t>::max());
   // A transaction for each piece, so that other readers get their turn.
   for (int piece = 0, found = 1; found > 0; ++piece) {
-    FRG_RETURN_IF_ERROR(database_.Read([&](SQLite::Database& db) {
-      auto row =
-          Query(db, "SELECT data FROM model_arrays WHERE model = ? AND piece = ?", id, piece);
+    FRG_RETURN_IF_ERROR(database_.Read([&](Sql& db) {
+      auto& row =
+          db.Query("SELECT data FROM model_arrays WHERE model = ? AND piece = ?", id, piece);
       pb::ArrayChunk chunk;
       found = static_cast<int>(row.executeStep());
       if (found > 0) OrThrow(MergeColumn(row.getColumn(0), chunk));

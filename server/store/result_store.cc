@@ -9,26 +9,22 @@ namespace {
 
 constexpr const char* kAddChunk = "INSERT INTO chunks VALUES (?, ?, ?)";
 
-void ForgetFrames(SQLite::Database& db, int64_t result) {
-  if (Query(db, "DELETE FROM cache WHERE result = ?", result).exec() == 0) return;
-  Query(db, "DELETE FROM chunks WHERE result = ?", result).exec();
-  Query(db, "UPDATE results SET stored = ?, layout = NULL WHERE id = ?", pb::SUMMARY, result)
-      .exec();
+void ForgetFrames(Sql& db, int64_t result) {
+  if (db.Run("DELETE FROM cache WHERE result = ?", result) == 0) return;
+  db.Run("DELETE FROM chunks WHERE result = ?", result);
+  db.Run("UPDATE results SET stored = ?, layout = NULL WHERE id = ?", pb::SUMMARY, result);
 }
 
-void WriteFrames(SQLite::Database& db, int64_t id, const stored::Result& result) {
+void WriteFrames(Sql& db, int64_t id, const stored::Result& result) {
   ForgetFrames(db, id);
-  SQLite::Statement add(db, kAddChunk);
   size_t bytes = 0;
   for (int frame = 0; frame < result.frames_size(); ++frame) {
-    With(add, id, frame, Blob{result.frames(frame)}).exec();
+    db.Run(kAddChunk, id, frame, Blob{result.frames(frame)});
     bytes += result.frames(frame).size();
   }
-  Query(db, "INSERT INTO cache (result, bytes) VALUES (?, ?)", id, bytes).exec();
-  Query(db,
-        "UPDATE results SET computed = max(computed, ?1), stored = ?1, layout = ?2 WHERE id = ?3",
-        result.keep(), result.layout(), id)
-      .exec();
+  db.Run("INSERT INTO cache (result, bytes) VALUES (?, ?)", id, bytes);
+  db.Run("UPDATE results SET computed = max(computed, ?1), stored = ?1, layout = ?2 WHERE id = ?3",
+         result.keep(), result.layout(), id);
 }
 
 }  // namespace
@@ -36,7 +32,7 @@ void WriteFrames(SQLite::Database& db, int64_t id, const stored::Result& result)
 absl::StatusOr<std::unique_ptr<ResultStore>> ResultStore::Open(Database& database,
                                                                int64_t cache_limit) {
   std::unique_ptr<ResultStore> store(new ResultStore(database, cache_limit));
-  FRG_RETURN_IF_ERROR(database.Write([&](SQLite::Database& db) {
+  FRG_RETURN_IF_ERROR(database.Write([&](Sql& db) {
     db.exec(
         "DELETE FROM results WHERE key IS NULL "
         "AND NOT EXISTS (SELECT 1 FROM flows WHERE result = results.id)");
@@ -45,11 +41,15 @@ absl::StatusOr<std::unique_ptr<ResultStore>> ResultStore::Open(Database& databas
   return store;
 }
 
+ResultStore::~ResultStore() {
+  database_.Write([&](Sql& db) { RecordUses(db); }, Database::kLazy).IgnoreError();
+}
+
 absl::Status ResultStore::Publish(const std::string& key, const stored::Result& result,
                                   absl::Span<const int64_t> flows) {
   // A power cut may undo this commit, but then the flows are pending again and get the same result.
-  const auto publish = [&](SQLite::Database& db) {
-    auto known = Query(db, "SELECT id, stored, summary, details FROM results WHERE key = ?", key);
+  const auto publish = [&](Sql& db) {
+    auto& known = db.Query("SELECT id, stored, summary, details FROM results WHERE key = ?", key);
     int64_t id = 0;
     int stored = pb::SUMMARY;
     if (pb::Flow check; known.executeStep()) {
@@ -57,34 +57,44 @@ absl::Status ResultStore::Publish(const std::string& key, const stored::Result& 
       stored = known.getColumn(1);
       if (!MergeColumn(known.getColumn(2), check).ok() ||
           !MergeColumn(known.getColumn(3), check).ok()) {
-        Query(db, "UPDATE results SET summary = ?, details = ? WHERE id = ?", result.summary(),
-              result.details(), id)
-            .exec();
+        db.Run("UPDATE results SET summary = ?, details = ? WHERE id = ?", result.summary(),
+               result.details(), id);
       }
     } else {
-      Query(db, "INSERT INTO results VALUES (NULL, ?1, ?2, ?2, ?3, ?4, NULL)", key, pb::SUMMARY,
-            result.summary(), result.details())
-          .exec();
+      db.Run("INSERT INTO results VALUES (NULL, ?1, ?2, ?2, ?3, ?4, NULL)", key, pb::SUMMARY,
+             result.summary(), result.details());
       id = db.getLastInsertRowid();
     }
     known.reset();
+    RecordUses(db);
     if (result.keep() > stored) WriteFrames(db, id, result);
-    SQLite::Statement succeed(db, "UPDATE flows SET state = ?, result = ? WHERE id = ?");
-    for (int64_t flow : flows) With(succeed, pb::SUCCEEDED, id, flow).exec();
+    for (int64_t flow : flows) {
+      db.Run("UPDATE flows SET state = ?, result = ? WHERE id = ?", pb::SUCCEEDED, id, flow);
+    }
     Evict(db);
   };
   return database_.Write(publish, Database::kLazy);
 }
 
-void ResultStore::Evict(SQLite::Database& db) {
-  int64_t excess = Scalar(db, "SELECT bytes FROM cache_size") - cache_limit_;
+void ResultStore::RecordUses(Sql& db) {
+  std::map<uint64_t, int64_t> in_order;
+  std::unique_lock lock(mutex_);
+  for (const auto& [result, use] : std::exchange(uses_, {})) in_order[use] = result;
+  lock.unlock();
+  for (const auto& [use, result] : in_order) {
+    db.Run("UPDATE cache SET turn = (SELECT max(turn) + 1 FROM cache) WHERE result = ?", result);
+  }
+}
+
+void ResultStore::Evict(Sql& db) {
+  int64_t excess = db.Scalar("SELECT bytes FROM cache_size") - cache_limit_;
   if (excess <= 0) return;
   std::set<int64_t> pinned;
-  for (const std::lock_guard lock(pins_mutex_); int64_t flow : pins_) {
-    pinned.insert(Scalar(db, "SELECT result FROM flows WHERE id = ?", flow));
+  for (const std::lock_guard lock(mutex_); int64_t flow : pins_) {
+    pinned.insert(db.Scalar("SELECT result FROM flows WHERE id = ?", flow));
   }
   std::vector<int64_t> victims;
-  SQLite::Statement oldest(db, "SELECT result, bytes FROM cache ORDER BY turn");
+  auto& oldest = db.Query("SELECT result, bytes FROM cache ORDER BY turn");
   while (excess > 0 && oldest.executeStep()) {
     if (pinned.contains(oldest.getColumn(0))) continue;
     victims.push_back(oldest.getColumn(0));
@@ -95,20 +105,20 @@ void ResultStore::Evict(SQLite::Database& db) {
 }
 
 std::shared_ptr<void> ResultStore::Pin(int64_t flow) {
-  const std::lock_guard lock(pins_mutex_);
+  const std::lock_guard lock(mutex_);
   return {nullptr, [this, pin = pins_.insert(flow)](void* /*nothing*/) {
-            const std::lock_guard unpin_lock(pins_mutex_);
+            const std::lock_guard unpin_lock(mutex_);
             pins_.erase(pin);
           }};
 }
 
 absl::StatusOr<StoredFrames> ResultStore::Find(int64_t flow) {
   StoredFrames frames{};
-  FRG_RETURN_IF_ERROR(database_.Read([&](SQLite::Database& db) {
-    auto row = Query(db,
-                     "SELECT result, stored, layout FROM flows JOIN results "
-                     "ON results.id = result WHERE flows.id = ?",
-                     flow);
+  FRG_RETURN_IF_ERROR(database_.Read([&](Sql& db) {
+    auto& row = db.Query(
+        "SELECT result, stored, layout FROM flows JOIN results "
+        "ON results.id = result WHERE flows.id = ?",
+        flow);
     if (!row.executeStep()) {
       throw StatusError(absl::NotFoundError(absl::StrCat("flow ", flow, " has been removed")));
     }
@@ -116,59 +126,55 @@ absl::StatusOr<StoredFrames> ResultStore::Find(int64_t flow) {
     frames.stored = static_cast<pb::Keep>(row.getColumn(1).getInt());
     if (frames.stored > pb::SUMMARY) frames.damage = MergeColumn(row.getColumn(2), frames.layout);
   }));
-  // Reading must go on when the disk is full.
-  const auto touch = [&](SQLite::Database& db) {
-    Query(db, "UPDATE cache SET turn = (SELECT max(turn) + 1 FROM cache) WHERE result = ?",
-          frames.result)
-        .exec();
-  };
-  database_.Write(touch, Database::kLazy).IgnoreError();
+  const std::lock_guard lock(mutex_);
+  uses_[frames.result] = ++last_use_;
   return frames;
 }
 
 absl::StatusOr<std::string> ResultStore::ReadFrame(const StoredFrames& frames, int frame) {
-  return database_.Get([&](SQLite::Database& db) {
-    auto row = Query(db,
-                     "SELECT data FROM chunks JOIN results ON id = result "
-                     "WHERE result = ? AND frame = ? AND stored = ?",
-                     frames.result, frame, frames.stored);
+  return database_.Get([&](Sql& db) {
+    auto& row = db.Query(
+        "SELECT data FROM chunks JOIN results ON id = result "
+        "WHERE result = ? AND frame = ? AND stored = ?",
+        frames.result, frame, frames.stored);
     if (!row.executeStep()) throw StatusError(absl::DataLossError("a stored frame is missing"));
     return row.getColumn(0).getString();
   });
 }
 
 absl::Status ResultStore::DropFrames(int64_t result) {
-  return database_.Write([&](SQLite::Database& db) { ForgetFrames(db, result); });
+  return database_.Write([&](Sql& db) { ForgetFrames(db, result); });
 }
 
 absl::StatusOr<int64_t> ResultStore::Stage(const pb::Flow& summary, const stored::Layout& layout) {
   int64_t id = 0;
-  const auto stage = [&](SQLite::Database& db) {
-    Query(db, "INSERT INTO results VALUES (NULL, NULL, ?1, ?1, ?2, ?3, ?4)", pb::TRAJECTORY,
-          summary, pb::Flow(), layout)
-        .exec();
+  const auto stage = [&](Sql& db) {
+    db.Run("INSERT INTO results VALUES (NULL, NULL, ?1, ?1, ?2, ?3, ?4)", pb::TRAJECTORY, summary,
+           pb::Flow(), layout);
     id = db.getLastInsertRowid();
   };
   FRG_RETURN_IF_ERROR(database_.Write(stage, Database::kLazy));
   return id;
 }
 
-absl::Status ResultStore::StageFrame(int64_t result, int frame, const std::string& data) {
-  return database_.Write(
-      [&](SQLite::Database& db) { Query(db, kAddChunk, result, frame, Blob{data}).exec(); },
-      Database::kLazy);
+absl::Status ResultStore::StageFrames(int64_t result, int first,
+                                      absl::Span<const std::string> frames) {
+  const auto stage = [&](Sql& db) {
+    for (const std::string& frame : frames) db.Run(kAddChunk, result, first++, Blob{frame});
+  };
+  return database_.Write(stage, Database::kLazy);
 }
 
 absl::Status ResultStore::DiscardStaged(absl::Span<const int64_t> results) {
-  return database_.Write([&](SQLite::Database& db) {
-    for (int64_t id : results) Query(db, "DELETE FROM results WHERE id = ?", id).exec();
+  return database_.Write([&](Sql& db) {
+    for (int64_t id : results) db.Run("DELETE FROM results WHERE id = ?", id);
   });
 }
 
 absl::StatusOr<StoreSizes> ResultStore::Sizes() {
-  return database_.Get([&](SQLite::Database& db) {
-    return StoreSizes{Scalar(db, "SELECT bytes FROM cache_size"), cache_limit_,
-                      Scalar(db, "PRAGMA page_count") * Scalar(db, "PRAGMA page_size")};
+  return database_.Get([&](Sql& db) {
+    return StoreSizes{db.Scalar("SELECT bytes FROM cache_size"), cache_limit_,
+                      db.Scalar("PRAGMA page_count") * db.Scalar("PRAGMA page_size")};
   });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -31,6 +32,8 @@ class ResultStore {
   // Removes what an interrupted import left, and applies the limit.
   static absl::StatusOr<std::unique_ptr<ResultStore>> Open(Database& database, int64_t cache_limit);
 
+  ~ResultStore();
+
   // In one commit: stores the result, lets the pending `flows` succeed with it, and evicts the
   // least recently used frames. An earlier summary under the same key stays as it is, unless
   // damaged.
@@ -40,16 +43,18 @@ class ResultStore {
   // While the handle lives, the frames of that flow's result are not evicted.
   std::shared_ptr<void> Pin(int64_t flow);
 
-  // What is stored for a flow that has succeeded. This counts as a use.
+  // What is stored for a flow that has succeeded. This counts as a use, which is noted in memory
+  // until the next result or the end: reading never writes.
   absl::StatusOr<StoredFrames> Find(int64_t flow);
   // DataLoss if the frame is not there, or the result is no longer stored as `frames` says.
   absl::StatusOr<std::string> ReadFrame(const StoredFrames& frames, int frame);
   // Forgets a computed result's frames.
   absl::Status DropFrames(int64_t result);
 
-  // Imports build their results frame by frame. Nothing refers to them until JobStore::AddImport.
+  // Imports build their results a few frames at a time. Nothing refers to them until
+  // JobStore::AddImport.
   absl::StatusOr<int64_t> Stage(const pb::Flow& summary, const stored::Layout& layout);
-  absl::Status StageFrame(int64_t result, int frame, const std::string& data);
+  absl::Status StageFrames(int64_t result, int first, absl::Span<const std::string> frames);
   absl::Status DiscardStaged(absl::Span<const int64_t> results);
 
   absl::StatusOr<StoreSizes> Sizes();
@@ -58,12 +63,15 @@ class ResultStore {
   ResultStore(Database& database, int64_t cache_limit)
       : database_(database), cache_limit_(cache_limit) {}
 
-  void Evict(SQLite::Database& db);
+  void RecordUses(Sql& db);
+  void Evict(Sql& db);
 
   Database& database_;
   int64_t cache_limit_;
-  std::mutex pins_mutex_;
+  std::mutex mutex_;
   std::multiset<int64_t> pins_;
+  std::map<int64_t, uint64_t> uses_;  // by result, the number of its last use
+  uint64_t last_use_ = 0;
 };
 
 }  // namespace frg

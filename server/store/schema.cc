@@ -113,10 +113,10 @@ constexpr std::array kMigrations = {R"sql(
 
 }  // namespace
 
-void CheckSchema(SQLite::Database& db) {
-  const int64_t version = Scalar(db, "PRAGMA user_version");
-  if (Scalar(db, "PRAGMA application_id") != kApplicationId &&
-      Scalar(db, "SELECT count(*) FROM sqlite_schema") > 0) {
+void CheckSchema(Sql& db) {
+  const int64_t version = db.Scalar("PRAGMA user_version");
+  if (db.Scalar("PRAGMA application_id") != kApplicationId &&
+      db.Scalar("SELECT count(*) FROM sqlite_schema") > 0) {
     throw StatusError(absl::FailedPreconditionError("this is not a database of frgd"));
   }
   if (version > std::ssize(kMigrations)) {
@@ -128,8 +128,8 @@ void CheckSchema(SQLite::Database& db) {
   }
 }
 
-void UpgradeSchema(SQLite::Database& db) {
-  for (auto version = Scalar(db, "PRAGMA user_version"); version < std::ssize(kMigrations);) {
+void UpgradeSchema(Sql& db) {
+  for (auto version = db.Scalar("PRAGMA user_version"); version < std::ssize(kMigrations);) {
     db.exec(kMigrations.at(version));
     db.exec(absl::StrCat("PRAGMA application_id = ", kApplicationId,
                          "; PRAGMA user_version = ", ++version));

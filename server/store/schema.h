@@ -1,15 +1,13 @@
 #pragma once
 
-namespace SQLite {
-class Database;
-}
-
 namespace frg {
 
+class Sql;
+
 // Throws unless the file is empty, or frgd's own and not from a newer release.
-void CheckSchema(SQLite::Database& db);
+void CheckSchema(Sql& db);
 
 // Applies the migrations that the file lacks.
-void UpgradeSchema(SQLite::Database& db);
+void UpgradeSchema(Sql& db);
 
 }  // namespace frg

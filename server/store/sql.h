@@ -9,8 +9,11 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <unordered_map>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
+#include "absl/functional/function_ref.h"
 #include "common/status.h"
 #include "server/trajectory/frame_codec.h"
 
@@ -37,30 +40,53 @@ void Bind(SQLite::Statement& statement, int index, const Value& value) {
   }
 }
 
-// Readies a statement for another run.
-template <typename... Values>
-SQLite::Statement& With(SQLite::Statement& statement, const Values&... values) {
-  statement.reset();
-  [[maybe_unused]] int index = 0;
-  (Bind(statement, ++index, values), ...);
-  return statement;
-}
+// A connection that keeps its statements, since preparing one takes longer than most runs.
+class Sql : public SQLite::Database {
+ public:
+  using SQLite::Database::Database;
 
-template <typename... Values>
-SQLite::Statement Query(SQLite::Database& db, const std::string& sql, const Values&... values) {
-  SQLite::Statement statement(db, sql);
-  With(statement, values...);
-  return statement;
-}
+  // The statement is ready to run, and valid until the same text is asked for again.
+  template <typename... Values>
+  SQLite::Statement& Query(const std::string& text, const Values&... values) {
+    SQLite::Statement& statement = statements_.try_emplace(text, *this, text).first->second;
+    statement.tryReset();
+    [[maybe_unused]] int index = 0;
+    (Bind(statement, ++index, values), ...);
+    return statement;
+  }
 
-// The first value of the first row, or 0.
-template <typename... Values>
-int64_t Scalar(SQLite::Database& db, const std::string& sql, const Values&... values) {
-  SQLite::Statement statement = Query(db, sql, values...);
-  return statement.executeStep() ? statement.getColumn(0).getInt64() : 0;
-}
+  // Gives the number of rows changed.
+  template <typename... Values>
+  int Run(const std::string& text, const Values&... values) {
+    return Query(text, values...).exec();
+  }
 
-inline std::vector<int64_t> Integers(SQLite::Statement rows) {
+  // The first value of the first row, or 0.
+  template <typename... Values>
+  int64_t Scalar(const std::string& text, const Values&... values) {
+    SQLite::Statement& row = Query(text, values...);
+    const int64_t value = row.executeStep() ? row.getColumn(0).getInt64() : 0;
+    row.tryReset();
+    return value;
+  }
+
+  // Runs `body` and commits. A statement with unread rows would hold on to its snapshot.
+  void Transact(absl::FunctionRef<void(Sql&)> body) {
+    SQLite::Transaction transaction(*this);
+    {
+      const absl::Cleanup reset = [this] {
+        for (auto& [text, statement] : statements_) statement.tryReset();
+      };
+      body(*this);
+    }
+    transaction.commit();
+  }
+
+ private:
+  std::unordered_map<std::string, SQLite::Statement> statements_;
+};
+
+inline std::vector<int64_t> Integers(SQLite::Statement& rows) {
   std::vector<int64_t> values;
   while (rows.executeStep()) values.push_back(rows.getColumn(0));
   return values;

@@ -76,6 +76,19 @@ TEST_F(StoreTest, EvictsTheLeastRecentlyUsedAndRecomputesIt) {
   EXPECT_EQ(Status().flows().total(), 4);
 }
 
+TEST_F(StoreTest, ReadingWritesNothingAndStillCountsAfterARestart) {
+  Start();
+  const int64_t used = Await(Submit(3)).id();
+  const int64_t idle = Await(Submit(3.01)).id();
+  const std::string log = Contents(options_.home / "frg.db-wal");
+  VertexAt(used, 1);
+  EXPECT_TRUE(Contents(options_.home / "frg.db-wal") == log);
+  options_.cache_bytes = static_cast<int64_t>(Status().cache_bytes() * 0.75);
+  Start();
+  EXPECT_EQ(Get(used).stored(), pb::TRAJECTORY);
+  EXPECT_EQ(Get(idle).stored(), pb::SUMMARY);
+}
+
 TEST_F(StoreTest, KeepsOnlyWhatIsAskedFor) {
   Start();
   const int64_t id = Await(Submit(3, pb::SUMMARY)).id();
