@@ -10,12 +10,13 @@ from typing import Any, Literal, TypeVar, overload
 
 from numpy.typing import ArrayLike
 
+from . import _replies as replies
 from . import _requests as requests
-from . import _results as results
 from ._connection import Connection, default_file
 from ._errors import InvalidInput, JobFailed, Timeout, Unavailable
 from ._messages import PARAMETERS, Arrays, checking, collect
 from ._progress import Progress
+from ._replies import record
 from ._requests import Range
 from ._results import (
     Analysis,
@@ -30,7 +31,6 @@ from ._results import (
     Status,
     Sweep,
     Trajectory,
-    record,
 )
 
 JobId = Job | int | str
@@ -133,7 +133,7 @@ class Client:
     def get(self, job: str) -> Job: ...
     def get(self, job: JobId) -> Job:
         """The job as it is now."""
-        return results.job_from(self._daemon.ask("Get", id=_id(job)))
+        return replies.job_from(self._daemon.ask("Get", id=_id(job)))
 
     @overload
     def wait(self, job: _Job, *, timeout: float | None = None) -> _Job: ...
@@ -155,7 +155,7 @@ class Client:
                 try:
                     for reply in self._daemon.stream("Watch", left, id=_id(latest)):
                         give_up = time.monotonic() + self._patience
-                        progress.show(latest := results.job_from(reply))
+                        progress.show(latest := replies.job_from(reply))
                         if reply.notice:  # such as a Slurm that refuses the flows
                             warnings.warn(reply.notice, stacklevel=2)
                     break
@@ -172,7 +172,7 @@ class Client:
 
     def cancel(self, job: JobId) -> Job:
         """Cancels what has not ended; finished flows stay."""
-        return results.job_from(self._daemon.ask("Cancel", id=_id(job)))
+        return replies.job_from(self._daemon.ask("Cancel", id=_id(job)))
 
     def remove(self, job: JobId) -> None:
         """Cancels and removes the job, and the results that no other job refers to."""
@@ -196,7 +196,7 @@ class Client:
 
     def table(self, sweep: Sweep | str) -> Arrays:
         """Columns for `pandas.DataFrame`, with a row for each flow, finished or not."""
-        return results.table_from(self.flows(sweep))
+        return replies.table_from(self.flows(sweep))
 
     def trajectory(
         self,
@@ -220,7 +220,7 @@ class Client:
             omit_vertices=not vertices,
             observables=observables,
         )
-        return results.trajectory_from(*collect(parts)[0])
+        return replies.trajectory_from(*collect(parts)[0])
 
     def vertex(self, flow: Flow | int, *, scale: float | None = None) -> Floats:
         """V[k1, k2, k3] at that scale, or at the stop."""
@@ -270,7 +270,7 @@ class Client:
             send_modes=mode_vertices,
             sampling=requests.sampling(None, scales, times),
         )
-        return results.dmd_from(*collect(parts)[0])
+        return replies.dmd_from(*collect(parts)[0])
 
     def train(
         self,
@@ -360,14 +360,14 @@ class Client:
             found = ((point, arrays) for batch, arrays in batches for point in batch.predictions)
             answers.update(zip(indices, found, strict=True))
         with checking("the points differ in nk or in their snapshots"):
-            return results.predictions_from(name, shape, [answers[i] for i in range(len(rows))])
+            return replies.predictions_from(name, shape, [answers[i] for i in range(len(rows))])
 
     def analyse(
         self, model: Model | str, *, along: str = "", points: int | None = None
     ) -> Analysis:
         """Latent correlations and neuron activations along one input, by default the first."""
         reply = self._daemon.ask("Analyse", model=_id(model), along=along, points=points)
-        return results.analysis_from(reply)
+        return replies.analysis_from(reply)
 
     def _started(self, kind: type[_Job], reply: Any, wait: bool) -> _Job:
         job = record(kind, reply)

@@ -1,6 +1,7 @@
 """The API's messages, made at run time from the descriptors that the build compiled."""
 
-from collections.abc import Iterable, Iterator, Mapping, MutableSequence
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence
 from contextlib import contextmanager
 from datetime import datetime, timezone
 from importlib.resources import files
@@ -8,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool
-from google.protobuf.message import Message
 from numpy.typing import NDArray
 
 from ._errors import Error, InvalidInput
@@ -40,40 +40,47 @@ def checking(what: str) -> Iterator[None]:
         raise InvalidInput(f"{what}: {error}") from None
 
 
-def plain(value: Any) -> Any:
-    """Turns messages into dicts, with None for absent fields and lower-case names for enums."""
-    if isinstance(value, int | float | str):
-        return value
-    if isinstance(value, Message):
-        return _plain_message(value)
-    if isinstance(value, Mapping):
-        return {key: plain(value[key]) for key in sorted(value)}
-    assert isinstance(value, MutableSequence)
-    return [plain(item) for item in value]
+def plain(message: Any) -> Any:
+    """Turns a message into a dict, with None for absent fields and lower-case names for enums."""
+    return _converter(message.__class__)(message)
 
 
-def _plain_message(message: Any) -> Any:
-    match message.DESCRIPTOR.name:
-        case "Timestamp":
-            return datetime.fromtimestamp(message.seconds + 1e-9 * message.nanos, timezone.utc)
-        case "Parameters":
-            return {field.name: value for field, value in message.ListFields()}
-        case "Complex":
-            return complex(message.real, message.imag)
-        case "Momentum":
-            return message.x, message.y
-        case "Row":
-            return list(message.values)
-    return {field.name: _plain_field(message, field) for field in message.DESCRIPTOR.fields}
+_SPECIAL: dict[str, Callable[[Any], Any]] = {
+    "Timestamp": lambda time: datetime.fromtimestamp(time.seconds + time.nanos / 1e9, timezone.utc),
+    "Parameters": lambda point: {field.name: value for field, value in point.ListFields()},
+    "Complex": lambda z: complex(z.real, z.imag),
+    "Momentum": lambda k: (k.x, k.y),
+    "Row": lambda row: row.values[:],
+}
 
 
-def _plain_field(message: Any, field: Any) -> Any:
-    if field.has_presence and not message.HasField(field.name):
-        return None
-    value = getattr(message, field.name)
+@functools.cache
+def _converter(kind: Any) -> Callable[[Any], Any]:
+    """Looks at a type's fields once, since a list may have 100,000 such messages."""
+    if special := _SPECIAL.get(kind.DESCRIPTOR.name):
+        return special
+    fields = [
+        (field.name, field.has_presence, _field_converter(field, getattr(kind(), field.name)))
+        for field in kind.DESCRIPTOR.fields
+    ]
+    return lambda message: {
+        name: None if optional and not message.HasField(name) else convert(getattr(message, name))
+        for name, optional, convert in fields
+    }
+
+
+def _field_converter(field: Any, default: Any) -> Callable[[Any], Any]:
     if field.enum_type:
-        return field.enum_type.values_by_number[value].name.lower() if value else None
-    return plain(value)
+        return {
+            item.number: item.name.lower() for item in field.enum_type.values if item.number
+        }.get
+    if isinstance(default, Mapping):
+        if field.message_type.fields_by_name["value"].message_type:
+            return lambda items: {key: plain(items[key]) for key in sorted(items)}
+        return lambda items: {key: items[key] for key in sorted(items)}
+    if isinstance(default, MutableSequence):
+        return lambda items: [*map(plain, items)] if field.message_type else items[:]
+    return plain if field.message_type else type(default)
 
 
 def collect(parts: Iterable[Any]) -> list[tuple[Any, Arrays]]:

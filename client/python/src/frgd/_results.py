@@ -1,21 +1,17 @@
 """What calls return. Fields have the names and meanings that proto/frg/v1 gives them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-
-from ._messages import Arrays, plain
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Keep = Literal["summary", "last", "trajectory"]
 Doubles = NDArray[np.float64]
 Floats = NDArray[np.float32]
 Complexes = NDArray[np.complex128]
-_Record = TypeVar("_Record")
 
 
 @dataclass(frozen=True)
@@ -196,98 +192,3 @@ class Analysis:
     start_correlation: Doubles = field(repr=False)
     stop_correlation: Doubles = field(repr=False)
     activations: Doubles = field(repr=False)
-
-
-def record(kind: type[_Record], message: Any, **extra: Any) -> _Record:
-    values = plain(message) | extra
-    return kind(**{item.name: values[item.name] for item in fields(kind)})  # type: ignore[arg-type]
-
-
-def job_from(message: Any) -> Job:
-    which = message.WhichOneof("job")
-    kinds: dict[str, type[Job]] = {"flow": Flow, "sweep": Sweep, "model": Model}
-    return record(kinds[which], getattr(message, which))
-
-
-def _or_empty(arrays: Arrays, *names: str) -> Arrays:
-    return {name: arrays.get(name, np.empty(0, np.float32)) for name in names}
-
-
-def trajectory_from(message: Any, arrays: Arrays) -> Trajectory:
-    flow = record(Flow, message)
-    main = _or_empty(arrays, "times", "scales", "vertices")
-    observables = {name: array for name, array in arrays.items() if name not in main}
-    return Trajectory(
-        flow, patches=np.reshape(flow.patches, (-1, 2)), observables=observables, **main
-    )
-
-
-def dmd_from(message: Any, arrays: Arrays) -> Dmd:
-    real, imag = _or_empty(arrays, "modes_real", "modes_imag").values()
-    spectrum = {
-        name: np.array(plain(getattr(message, name)), complex)
-        for name in ("eigenvalues", "rates", "amplitudes")
-    }
-    sampled = _or_empty(arrays, "times", "scales", "vertices")
-    return record(Dmd, message, mode_vertices=real + 1j * imag, **spectrum, **sampled)
-
-
-def analysis_from(message: Any) -> Analysis:
-    values = plain(message).items()
-    return record(Analysis, message, **{k: np.array(v) for k, v in values if isinstance(v, list)})
-
-
-def _columns(rows: Sequence[Mapping[str, Any]]) -> Arrays:
-    """Where a row lacks a column, it gets NaN among numbers, and else None."""
-    columns = {}
-    for name in dict.fromkeys(name for row in rows for name in row):
-        cells = [row.get(name) for row in rows]
-        is_number = all(cell is None or type(cell) in (int, float) for cell in cells)
-        columns[name] = np.array(cells, float if is_number and None in cells else None)
-    return columns
-
-
-def predictions_from(
-    model: str, shape: tuple[int, ...], answers: Sequence[tuple[Any, Arrays]]
-) -> Predictions:
-    points = [point for point, _ in answers]
-    values: dict[str, Any] = {}
-    for name in (
-        "diverged",
-        "final_scale",
-        "leading",
-        "source",
-        "estimated_error",
-        "flow",
-        "reason",
-    ):
-        values[name] = np.reshape([getattr(point, name) for point in points], shape)
-    values["competing"] = np.reshape([" ".join(point.competing) for point in points], shape)
-    for name in ("susceptibility", "growth"):
-        maps = [getattr(point, name) for point in points]
-        values[name] = {
-            order: np.reshape([by_order.get(order, np.nan) for by_order in maps], shape)
-            for order in sorted(set().union(*maps))
-        }
-    sampled = {}
-    for name, first in answers[0][1].items():
-        if all(name in arrays for _, arrays in answers):
-            sampled[name] = np.stack([a[name] for _, a in answers]).reshape(shape + first.shape)
-    values |= _or_empty(sampled, "times", "scales", "vertices", "latent")
-    return Predictions(model, **values)
-
-
-def table_from(flows: Sequence[Flow]) -> Arrays:
-    return _columns([_row(flow) for flow in flows])
-
-
-def _row(flow: Flow) -> dict[str, Any]:
-    row = {"id": flow.id} | flow.parameters | (flow.requested or {}) | flow.inputs
-    row |= {"state": flow.state, "diverged": flow.diverged, "final_scale": flow.final_scale}
-    if not flow.imported:
-        row |= {"leading": flow.leading, "competing": " ".join(flow.competing)}
-        row |= {f"susceptibility_{order}": value for order, value in flow.susceptibility.items()}
-        row |= {f"growth_{order}": value for order, value in flow.growth.items()}
-        row.setdefault("filling", flow.filling)
-        row["run_seconds"] = flow.run_seconds
-    return row | ({"error": flow.error} if flow.error else {})
