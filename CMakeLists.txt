@@ -3,6 +3,7 @@ project(frgd VERSION 0.1.0 LANGUAGES C CXX  # FindHDF5 needs C
   DESCRIPTION "Functional renormalization group flows of the 2D Hubbard model")
 
 option(FRG_SERVER "Build the daemon, and not only frgctl" ON)
+option(FRG_STATIC_CLIENT "Link frgctl with the archives of gRPC and HDF5, so that it starts sooner" OFF)
 option(FRG_TESTS "Build the tests and benchmarks" OFF)
 set(FRG_SANITIZE "" CACHE STRING "Build only the queue's and store's tests, with these sanitizers")
 option(CMAKE_UNITY_BUILD "Compile each target as one file, which parses the large headers once" ON)

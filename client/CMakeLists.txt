@@ -2,14 +2,24 @@
 add_library(frg_client daemon.cc points_file.cc table.cc values.cc)
 target_link_libraries(frg_client PUBLIC frg_common frg_stubs Boost::headers)
 
+add_subdirectory(plot)
+
 add_executable(frgctl
-  context.cc data_commands.cc dmd_command.cc grid_options.cc interrupt.cc job_commands.cc main.cc
-  model_commands.cc model_report.cc output_options.cc progress.cc report.cc
+  context.cc data_commands.cc dmd_command.cc grid_options.cc interrupt.cc job_commands.cc
+  list_commands.cc main.cc model_commands.cc model_report.cc output_options.cc progress.cc report.cc
   files/array_file.cc files/csv_file.cc files/hdf5.cc files/hdf5_file.cc files/neuralfrg_file.cc
   files/model_reader.cc files/neuralfrg_reader.cc files/npy_file.cc)
-target_link_libraries(frgctl PRIVATE frg_client CLI11::CLI11 HDF5::HDF5)
+target_link_libraries(frgctl PRIVATE frg_plot frg_client CLI11::CLI11 HDF5::HDF5)
 target_compile_options(frgctl PRIVATE -O1)  # it waits for the daemon, and this builds much faster
 install(TARGETS frgctl)
 
-add_subdirectory(plot)
-target_link_libraries(frgctl PRIVATE frg_plot)
+# Loading these as 80 shared libraries takes longer than most commands. The archives come first, so
+# the linker drops the shared ones as not needed. OpenSSL stays shared, and gets its updates.
+if(FRG_STATIC_CLIENT)
+  pkg_check_modules(rpc REQUIRED grpc++ protobuf absl_statusor absl_str_format)
+  list(FILTER rpc_LIBRARIES INCLUDE REGEX "^(absl|address_sorting|gpr|grpc|protobuf|upb)")
+  list(REMOVE_DUPLICATES rpc_LIBRARIES)
+  list(TRANSFORM rpc_LIBRARIES REPLACE ".+" "-l:lib\\0.a")
+  target_link_libraries(frgctl PRIVATE
+    frg_common frg_stubs frg_messages -Wl,--start-group ${rpc_LIBRARIES} -Wl,--end-group)
+endif()

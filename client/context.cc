@@ -120,6 +120,10 @@ CLI::Option* AddField(CLI::App& command, google::protobuf::Message& request,
   }
 }
 
+void AddCsv(CLI::App& command, bool& csv) {
+  command.add_flag("--csv", csv, "Print a table as CSV, with all columns and digits");
+}
+
 void RequireSuccess(const pb::Job& job) {
   if (StateOf(job) == pb::SUCCEEDED) return;
   const std::string why =

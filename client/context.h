@@ -52,11 +52,14 @@ CLI::Validator Utf8();
 CLI::Option* AddField(CLI::App& command, google::protobuf::Message& request,
                       const std::string& option, const std::string& description);
 
+void AddCsv(CLI::App& command, bool& csv);
+
 // Throws Aborted for a job that failed or was cancelled.
 void RequireSuccess(const pb::Job& job);
 
 // Each file of commands has one of these.
 void AddJobCommands(CLI::App& app, Context& context);
+void AddListCommands(CLI::App& app, Context& context);
 void AddDataCommands(CLI::App& app, Context& context);
 void AddDmdCommand(CLI::App& app, Context& context);
 void AddModelCommands(CLI::App& app, Context& context);

@@ -40,8 +40,9 @@ std::vector<pb::Flow> FlowsToExport(Context& context, const pb::Job& job, bool p
   if (!partial || job.has_flow()) RequireSuccess(context.Wait(job));
   if (job.has_flow()) return {context.daemon().Get(IdOf(job)).flow()};
   std::vector<pb::Flow> flows = context.daemon().FlowsOf(IdOf(job));
-  if (partial)
+  if (partial) {
     std::erase_if(flows, [](const pb::Flow& flow) { return flow.state() != pb::SUCCEEDED; });
+  }
   if (flows.empty()) throw StatusError(absl::AbortedError("the sweep has no finished flow"));
   return flows;
 }
@@ -62,8 +63,9 @@ std::vector<double> CommonTimes(const std::vector<pb::Flow>& flows, const pb::Sa
 }
 
 void ExportModel(Context& context, const DataOptions& options) {
-  if (KindOf(options.output.path) != FileKind::kHdf5)
+  if (KindOf(options.output.path) != FileKind::kHdf5) {
     throw StatusError(Invalid("output is for a model, so must end in .h5"));
+  }
   const auto file = options.output.Open();
   context.daemon().Stream(&Daemon::Stub::ExportModel, JobNamed(options.id),
                           [&](const pb::DataPart& part) { file->Add(part); });
@@ -99,8 +101,9 @@ void Export(Context& context, DataOptions& options) {
   request.set_omit_vertices(kind == FileKind::kCsv);
   request.set_observables(kind != FileKind::kNpy && !common);
   std::vector<double> times;
-  if (common)
+  if (common) {
     times = CommonTimes(flows, kind == FileKind::kHdf5 ? request.sampling() : pb::Sampling());
+  }
   const auto file =
       common ? NewNeuralFrgFile(options.output.path, flows, times)
              : options.output.Open(job.has_sweep() ? std::optional(flows.size()) : std::nullopt);
@@ -108,22 +111,30 @@ void Export(Context& context, DataOptions& options) {
   google::protobuf::Struct result;
   auto& ids = *(*result.mutable_fields())["flows"].mutable_list_value();
   ProgressLine progress;
+  const auto receive = [&](const pb::DataPart& part) {
+    if (part.has_flow()) {
+      progress.ShowBar(ids.values_size(), static_cast<double>(flows.size()), "exporting");
+      if (const uint32_t asked = flows.at(ids.values_size()).id(); asked != part.flow().id()) {
+        std::cerr << "Flow " << asked << " is from an older solver and its vertex is gone; "
+                  << "this is the new result, flow " << part.flow().id() << ".\n";
+      }
+      ids.add_values()->set_number_value(part.flow().id());
+    }
+    file->Add(part);
+  };
+  constexpr int kFlowsPerCall = 100;  // with the most times each, they still fit one request
+  pb::ReadFlowsRequest batch;
   for (const pb::Flow& flow : flows) {
-    progress.ShowBar(ids.values_size(), static_cast<double>(flows.size()), "exporting");
     request.set_id(flow.id());
     if (common) {
       *request.mutable_sampling()->mutable_times()->mutable_values() = {
           std::lower_bound(times.begin(), times.end(), flow.start_time()),
           std::upper_bound(times.begin(), times.end(), flow.final_time() + 1e-9)};
     }
-    context.daemon().Stream(&Daemon::Stub::ReadFlow, request, [&](const pb::DataPart& part) {
-      if (part.has_flow()) ids.add_values()->set_number_value(part.flow().id());
-      if (part.has_flow() && part.flow().id() != flow.id()) {
-        std::cerr << "Flow " << flow.id() << " is from an older solver and its vertex is gone; "
-                  << "this is the new result, flow " << part.flow().id() << ".\n";
-      }
-      file->Add(part);
-    });
+    *batch.add_flows() = request;
+    if (batch.flows_size() == kFlowsPerCall || &flow == &flows.back()) {
+      context.daemon().Stream(&Daemon::Stub::ReadFlows, std::exchange(batch, {}), receive);
+    }
   }
   file->Commit();
   progress.Clear();
@@ -131,8 +142,9 @@ void Export(Context& context, DataOptions& options) {
 }
 
 void Import(Context& context, DataOptions& options) {
-  if (const auto file = ReadModelFile(options.input))
+  if (const auto file = ReadModelFile(options.input)) {
     return ImportModel(context, options.id, *file);
+  }
   Daemon& daemon = context.daemon();
   Daemon::Call call(daemon);
   pb::Sweep sweep;

@@ -40,8 +40,9 @@ void PrintDmd(const pb::Dmd& dmd) {
   for (int j = 0; j < dmd.rank(); ++j) {
     Table::Row row = {1.0 * j, ComplexText(dmd.eigenvalues(j)), ComplexText(dmd.rates(j)),
                       dmd.modes(j).channel()};
-    if (dmd.has_reconstructed())
+    if (dmd.has_reconstructed()) {
       row.insert(row.end(), {ComplexText(dmd.amplitudes(j)), dmd.modes(j).weight()});
+    }
     modes.Add(row);
   }
   modes.Print(std::cout << "\n");

@@ -3,6 +3,7 @@
 #include <regex>
 
 #include "absl/strings/str_replace.h"
+#include "client/context.h"
 #include "client/points_file.h"
 #include "client/values.h"
 #include "common/atomic_file.h"
@@ -40,6 +41,17 @@ void GridOptions::Declare(CLI::App& command, bool many) {
   auto* sample = command.add_option("--sample", sample_,
                                     "Fill the box of all first:last ranges with this many points");
   command.add_option("--seed", seed_, "Picks another such sample")->needs(sample);
+}
+
+void GridOptions::DeclareInputs(CLI::App& command) {
+  command.add_option("--set", inputs_, "An input of a model of imported flows")
+      ->type_name("NAME=X")
+      ->allow_extra_args(false)
+      ->check(Utf8());
+}
+
+google::protobuf::Map<std::string, double> GridOptions::Inputs() const {
+  return OrThrow(ParseAssignments("set", inputs_));
 }
 
 pb::Parameters GridOptions::Point() const {

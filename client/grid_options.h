@@ -17,7 +17,11 @@ class GridOptions {
   // For one point; or, if `many`, with lists, ranges, --from and --sample.
   void Declare(CLI::App& command, bool many);
 
+  // --set, for the inputs of imported flows.
+  void DeclareInputs(CLI::App& command);
+
   pb::Parameters Point() const;
+  google::protobuf::Map<std::string, double> Inputs() const;
   // Axes come in the order in which they were typed.
   pb::Grid Grid();
 
@@ -32,6 +36,7 @@ class GridOptions {
 
   CLI::App* command_ = nullptr;
   std::map<const CLI::Option*, std::string> parameters_;
+  std::vector<std::string> inputs_;
   std::string file_;
   int sample_ = 0;
   uint32_t seed_ = 0;

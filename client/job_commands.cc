@@ -1,4 +1,4 @@
-// submit, sweep, show, watch, cancel, rm, list and status.
+// submit, sweep, show, watch, cancel and rm.
 #include <google/protobuf/struct.pb.h>
 
 #include <iostream>
@@ -30,22 +30,14 @@ struct JobOptions {
   }
 };
 
-struct ListOptions {
-  pb::ListFlowsRequest request;
-  std::string state;
-  int limit = 50;
-  bool sweeps = false;
-  bool models = false;
-  bool csv = false;
-};
-
 void PrintFlows(const std::vector<pb::Flow>& flows, bool csv) {
   FlowTable(flows, /*complete=*/csv).Print(std::cout, csv);
 }
 
 void PrintJob(Context& context, pb::Job job, const JobOptions& options, bool with_modes) {
-  if (job.has_model())
+  if (job.has_model()) {
     return context.Output(job.model(), [&] { PrintModel(job.model(), std::cout); });
+  }
   if (job.has_flow()) {
     context.Output(job.flow(), [&] {
       options.csv ? PrintFlows({job.flow()}, true) : PrintFlow(job.flow(), with_modes, std::cout);
@@ -58,8 +50,9 @@ void PrintJob(Context& context, pb::Job job, const JobOptions& options, bool wit
   if (context.json()) sweep.mutable_flows()->Add(flows.begin(), flows.end());
   context.Output(sweep, [&] {
     if (!options.detach) PrintFlows(flows, options.csv);
-    if (!options.csv || options.detach)
+    if (!options.csv || options.detach) {
       std::cout << "Sweep " << sweep.name() << ": " << Describe(sweep.counts()) << ".\n";
+    }
   });
 }
 
@@ -72,8 +65,9 @@ void Follow(Context& context, pb::Job job, const JobOptions& options) {
 // At nk, and at about 1.5 and 2 times that.
 void Converge(Context& context, pb::SubmitRequest request, bool csv) {
   const int first = request.parameters().has_nk() ? request.parameters().nk() : 48;
-  if (first > 128)
+  if (first > 128) {
     throw StatusError(Invalid("nk is ", first, ", but --converge doubles it, so at most 128"));
+  }
   std::vector<pb::Flow> flows;
   for (int nk : {first, (first * 3 / 2 + 7) / 8 * 8, first * 2}) {
     request.mutable_parameters()->set_nk(nk);
@@ -120,10 +114,7 @@ void Sweep(Context& context, JobOptions& options) {
   request.set_name(options.id);
   *request.mutable_grid() = options.grid.Grid();
   request.set_keep(options.Keep());
-  for (const std::string& text : options.refine) {
-    const auto [name, width] = OrThrow(ParseAssignment("refine", text));
-    (*request.mutable_refine())[name] = width;
-  }
+  *request.mutable_refine() = OrThrow(ParseAssignments("refine", options.refine));
   pb::Job job;
   options.grid.NamingLines(
       [&] { *job.mutable_sweep() = context.daemon().Ask(&Daemon::Stub::CreateSweep, request); });
@@ -149,50 +140,6 @@ void Remove(Context& context, JobOptions& options) {
   google::protobuf::Struct result;
   (*result.mutable_fields())["removed"].set_string_value(options.id);
   context.Output(result, [&] { std::cout << "Removed " << options.id << ".\n"; });
-}
-
-void PrintPage(const Table& table, const std::string& token, bool csv) {
-  table.Print(std::cout, csv);
-  if (!token.empty()) std::cerr << "There are more: add --page " << token << "\n";
-}
-
-void List(Context& context, ListOptions& options) {
-  options.request.mutable_page()->set_page_size(options.limit);
-  if (options.models) {
-    const auto page = context.daemon().Ask(&Daemon::Stub::ListModels, options.request.page());
-    return context.Output(
-        page, [&] { PrintPage(ModelTable(page), page.next_page_token(), options.csv); });
-  }
-  if (options.sweeps) {
-    const auto page = context.daemon().Ask(&Daemon::Stub::ListSweeps, options.request.page());
-    context.Output(page, [&] {
-      Table table({"sweep", "state", "flows"});
-      for (const pb::Sweep& sweep : page.sweeps()) {
-        table.Add({sweep.name(), StateName(sweep.state()), Describe(sweep.counts())});
-      }
-      PrintPage(table, page.next_page_token(), options.csv);
-    });
-    return;
-  }
-  pb::State state = pb::STATE_UNSPECIFIED;
-  pb::State_Parse(options.state == "pending" ? "QUEUED" : absl::AsciiStrToUpper(options.state),
-                  &state);
-  options.request.set_state(state);
-  const auto page = context.daemon().Ask(&Daemon::Stub::ListFlows, options.request);
-  context.Output(page, [&] {
-    if (page.flows().empty() && !options.csv) std::cout << "No flows.";
-    PrintPage(FlowTable({page.flows().begin(), page.flows().end()}, options.csv),
-              page.next_page_token(), options.csv);
-  });
-}
-
-void Status(Context& context, JobOptions& /*options*/) {
-  const pb::DaemonStatus status = context.daemon().Ask(&Daemon::Stub::GetStatus, {});
-  context.Output(status, [&] { PrintStatus(status, std::cout); });
-}
-
-void AddCsv(CLI::App& command, bool& csv) {
-  command.add_flag("--csv", csv, "Print the table as CSV, with all columns and digits");
 }
 
 void AddSubmission(CLI::App& command, JobOptions& options, bool many) {
@@ -236,25 +183,6 @@ void AddJobCommands(CLI::App& app, Context& context) {
   by_id("watch", "Wait for a job and show it", Watch, true);
   by_id("cancel", "Cancel a job; its finished flows stay", Cancel, false);
   by_id("rm", "Remove a job and its results", Remove, false);
-
-  const auto [list, page] =
-      context.Command(app, "list", "List flows, newest first", "list --state failed", List);
-  list->add_option("--sweep", *page->request.mutable_sweep(),
-                   "Only this sweep's flows, in its order")
-      ->check(Utf8());
-  list->add_option("--state", page->state, "Only flows in this state")
-      ->check(CLI::IsMember({"pending", "succeeded", "failed", "cancelled"}));
-  list->add_flag("--sweeps", page->sweeps, "List sweeps instead")->excludes("--sweep", "--state");
-  list->add_flag("--models", page->models, "List models instead")
-      ->excludes("--sweep", "--state", "--sweeps");
-  list->add_option("--limit", page->limit, "Rows on a page (default 50)")
-      ->check(CLI::Range(1, 1000));
-  list->add_option("--page", *page->request.mutable_page()->mutable_page_token(),
-                   "Go on where an earlier page ended")
-      ->check(CLI::NonNegativeNumber);
-  AddCsv(*list, page->csv);
-
-  context.Command(app, "status", "Show the daemon's load and storage", "status", Status);
 }
 
 }  // namespace frg

@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
                                      argc, argv, [&](CLI::App& app) {
                                        context.emplace(app);
                                        frg::AddJobCommands(app, *context);
+                                       frg::AddListCommands(app, *context);
                                        frg::AddDataCommands(app, *context);
                                        frg::AddDmdCommand(app, *context);
                                        frg::AddModelCommands(app, *context);

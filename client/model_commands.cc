@@ -5,7 +5,6 @@
 #include "client/grid_options.h"
 #include "client/model_report.h"
 #include "client/output_options.h"
-#include "client/values.h"
 #include "common/status.h"
 
 namespace frg {
@@ -19,7 +18,6 @@ struct TrainOptions {
 struct PredictOptions {
   pb::PredictRequest request;
   GridOptions grid;
-  std::vector<std::string> inputs;
   OutputOptions output;
   bool csv = false;
 };
@@ -35,10 +33,7 @@ void Train(Context& context, TrainOptions& options) {
 void Predict(Context& context, PredictOptions& options) {
   pb::PredictRequest& request = options.request;
   *request.mutable_grid() = options.grid.Grid();
-  for (const std::string& text : options.inputs) {
-    const auto [name, value] = OrThrow(ParseAssignment("set", text));
-    (*request.mutable_inputs())[name] = value;
-  }
+  *request.mutable_inputs() = options.grid.Inputs();
   const std::optional<size_t> many = options.grid.ManyPoints();
   std::unique_ptr<ArrayFile> file;
   if (!options.output.path.empty()) {
@@ -104,16 +99,14 @@ void AddModelCommands(CLI::App& app, Context& context) {
                       "predict vh-model --tprime -0.17", Predict);
   AddField(*predict, options->request, "MODEL", "NAME or NAME@VERSION")->required();
   options->grid.Declare(*predict, /*many=*/true);
-  predict->add_option("--set", options->inputs, "An input of imported flows")
-      ->type_name("NAME=X")
-      ->check(Utf8());
+  options->grid.DeclareInputs(*predict);
   AddField(*predict, options->request, "--tolerance",
            "Estimated error above which the solver runs (default 0.02)");
   AddField(*predict, options->request, "--surrogate-only", "Never run the solver");
   options->output.Declare(*predict,
                           ".npy: the vertex, as for export; .h5: the latent trajectory too");
   options->output.DeclareSnapshots(*predict);
-  predict->add_flag("--csv", options->csv, "Print a table as CSV, with all columns and digits");
+  AddCsv(*predict, options->csv);
 
   const auto [analyse, analysis] = context.Command(
       app, "analyse", "Print a model's latent correlations and neuron activations as CSV",

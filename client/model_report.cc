@@ -55,8 +55,9 @@ Table ModelTable(const pb::ListModelsResponse& page) {
   for (const pb::Model& model : page.models()) {
     Table::Row row = {IdOf(model),          StateName(model.state()), model.request().sweep(),
                       model.architecture(), InputRanges(model),       ""};
-    if (!model.report().scores().empty())
+    if (!model.report().scores().empty()) {
       row.back() = model.report().scores(0).trajectory().median();
+    }
     table.Add(row);
   }
   return table;
@@ -66,8 +67,9 @@ void PrintPrediction(const pb::Prediction& prediction, std::ostream& out) {
   out << Outcome(prediction.diverged(), prediction.final_scale(),
                  prediction.parameters().regulator(), prediction.leading())
       << "\n";
-  for (const std::string& order : prediction.competing())
+  for (const std::string& order : prediction.competing()) {
     out << "Competing: " << OrderTitle(order) << ".\n";
+  }
   if (prediction.has_flow()) {
     out << "From the solver (flow " << prediction.flow() << "), because " << prediction.reason()
         << ".\n";

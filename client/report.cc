@@ -26,8 +26,9 @@ void PrintResult(const pb::Flow& flow, std::ostream& out) {
   if (const std::string q = WaveVector(flow, flow.leading()); !q.empty()) {
     out << "The order is incommensurate, at q = " << q << ".\n";
   }
-  for (const std::string& order : flow.competing())
+  for (const std::string& order : flow.competing()) {
     out << "Competing: " << OrderTitle(order) << ".\n";
+  }
 
   std::set<std::pair<double, std::string>, std::greater<>> by_growth;
   for (const auto& [order, growth] : flow.growth()) by_growth.emplace(growth, order);
@@ -45,8 +46,9 @@ void PrintModes(const pb::Flow& flow, std::ostream& out) {
             [](const auto& a, const auto& b) { return a.eigenvalue() < b.eigenvalue(); });
   modes.resize(std::min<size_t>(modes.size(), 5));
   Table table({"channel", "representation", "eigenvalue"});
-  for (const auto& mode : modes)
+  for (const auto& mode : modes) {
     table.Add({mode.channel(), mode.representation(), mode.eigenvalue()});
+  }
   out << "\n";
   table.Print(out);
 }
@@ -137,8 +139,9 @@ NamedCells Coordinates(const google::protobuf::Map<std::string, double>& inputs,
     auto value = GetParameter(parameters, name);
     if (!value) value = GetParameter(requested, name);
     if (value && !sorted.contains(name)) coordinates.emplace_back(name, *value);
-    if (name == "regulator" && parameters.has_regulator())
+    if (name == "regulator" && parameters.has_regulator()) {
       coordinates.emplace_back(name, parameters.regulator());
+    }
   }
   return coordinates;
 }

@@ -41,8 +41,10 @@ void AddOrderColumns(const Result& result, NamedCells& row) {
   row.emplace_back("diverged", result.diverged() ? 1.0 : 0.0);
   for (const auto& [prefix, values] :
        {std::pair{"susceptibility_", &result.susceptibility()}, {"growth_", &result.growth()}}) {
-    for (const auto& [order, value] : std::map<std::string, double>(values->begin(), values->end()))
+    for (const auto& [order, value] :
+         std::map<std::string, double>(values->begin(), values->end())) {
       row.emplace_back(prefix + order, value);
+    }
   }
 }
 

@@ -61,12 +61,16 @@ std::optional<double> ParseNumber(const std::string& text) {
   return absl::SimpleAtod(Plain(text), &value) ? std::optional(value) : std::nullopt;
 }
 
-absl::StatusOr<std::pair<std::string, double>> ParseAssignment(const std::string& option,
-                                                               const std::string& text) {
-  const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('=', 1));
-  const auto value = ParseNumber(parts.second);
-  if (!value) return Invalid(option, " is '", text, "', but must be NAME=NUMBER");
-  return std::pair(parts.first, *value);
+absl::StatusOr<google::protobuf::Map<std::string, double>> ParseAssignments(
+    const std::string& option, const std::vector<std::string>& texts) {
+  google::protobuf::Map<std::string, double> values;
+  for (const std::string& text : texts) {
+    const std::pair<std::string, std::string> sides = absl::StrSplit(text, absl::MaxSplits('=', 1));
+    const auto value = ParseNumber(sides.second);
+    if (!value) return Invalid(option, " is '", text, "', but must be NAME=NUMBER");
+    values[sides.first] = *value;
+  }
+  return values;
 }
 
 absl::Status ParseParameter(const std::string& name, const std::string& text,

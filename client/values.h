@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/messages.h"
 
@@ -13,9 +14,9 @@ std::string Plain(const std::string& text);
 
 std::optional<double> ParseNumber(const std::string& text);
 
-// "NAME=NUMBER", as given to `option`.
-absl::StatusOr<std::pair<std::string, double>> ParseAssignment(const std::string& option,
-                                                               const std::string& text);
+// Each text is "NAME=NUMBER", as given to `option`.
+absl::StatusOr<google::protobuf::Map<std::string, double>> ParseAssignments(
+    const std::string& option, const std::vector<std::string>& texts);
 
 // Sets one parameter from text.
 absl::Status ParseParameter(const std::string& name, const std::string& text,

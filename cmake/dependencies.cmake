@@ -7,6 +7,7 @@ find_package(gRPC CONFIG REQUIRED)
 find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Boost REQUIRED CONFIG)
+set(HDF5_USE_STATIC_LIBRARIES ${FRG_STATIC_CLIENT})
 find_package(HDF5 REQUIRED COMPONENTS C CXX)
 
 if(FRG_SERVER)

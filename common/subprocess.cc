@@ -34,8 +34,9 @@ absl::StatusOr<std::string> RunCommand(const std::vector<std::string>& command,
     posix_spawn_file_actions_destroy(&actions);
     for (int file : {in, out, err}) close(file);
   };
-  if (pwrite(in, input.data(), input.size(), 0) != std::ssize(input))
+  if (pwrite(in, input.data(), input.size(), 0) != std::ssize(input)) {
     return absl::ErrnoToStatus(errno, "cannot run " + command[0]);
+  }
   posix_spawn_file_actions_adddup2(&actions, in, STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, err, STDERR_FILENO);

@@ -80,8 +80,9 @@ class NeuralFrgFile final : public ArrayFile {
   void Close() override {
     {
       const H5::EnumType boolean{H5::IntType(H5::PredType::NATIVE_INT8)};  // as h5py stores bool
-      for (int8_t value = 0; value < 2; ++value)
+      for (int8_t value = 0; value < 2; ++value) {
         boolean.insert(value != 0 ? "TRUE" : "FALSE", &value);
+      }
       CreateArray(root_, "masks", boolean, {streams_, times_.size()}).write(masks_.data(), boolean);
     }
     vertices_.close();

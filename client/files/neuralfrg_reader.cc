@@ -66,8 +66,9 @@ struct NeuralFrgArrays {
 
   // The paper's files have t' as their one coupling.
   std::vector<std::string> InputNames() const {
-    if (const std::string names = TextAttribute(couplings, "names"); !names.empty())
+    if (const std::string names = TextAttribute(couplings, "names"); !names.empty()) {
       return absl::StrSplit(names, ',');
+    }
     if (input_count == 1) return {"tprime"};
     std::vector<std::string> names;
     for (hsize_t i = 1; i <= input_count; ++i) names.push_back(absl::StrCat("c", i));

@@ -90,8 +90,9 @@ void DrawFermiSurface(Figure& figure, const pb::Flow& flow) {
 void DrawSusceptibilities(Figure& figure, const pb::Flow& flow, const Reply& observables,
                           std::vector<std::string> orders) {
   const std::vector<std::string> known = FastestOrders(flow);
-  if (orders.empty())
+  if (orders.empty()) {
     orders.assign(known.begin(), known.begin() + std::min<size_t>(5, known.size()));
+  }
   const std::vector<double>& scales = observables.small.at("scales");
   std::vector<std::string> curves;
   double largest = 1e-6;
@@ -122,12 +123,14 @@ const pb::ChannelMode& LeadingMode(const pb::Flow& flow, const std::string& chan
   const pb::ChannelMode* leading = nullptr;
   for (const pb::ChannelMode& mode : flow.modes()) {
     if (mode.channel() != channel ||
-        (!representation.empty() && mode.representation() != representation))
+        (!representation.empty() && mode.representation() != representation)) {
       continue;
+    }
     if (leading == nullptr || mode.eigenvalue() < leading->eigenvalue()) leading = &mode;
   }
-  if (leading == nullptr)
+  if (leading == nullptr) {
     throw StatusError(Invalid("flow ", flow.id(), " has no such mode in the channel ", channel));
+  }
   return *leading;
 }
 
@@ -160,8 +163,9 @@ void DrawMode(Figure& figure, const pb::Flow& flow, const pb::ChannelMode& mode)
 double LargestValue(const std::vector<Slice>& slices) {
   double largest = 0;
   for (const Slice& slice : slices) {
-    for (const std::vector<double>& cell : slice.cells)
+    for (const std::vector<double>& cell : slice.cells) {
       largest = std::max(largest, std::abs(cell[2]));
+    }
   }
   return largest;
 }

@@ -146,8 +146,9 @@ Rows ChannelEigenvalues(Context& context, const Phases& phases) {
   for (const Phase& point : phases.points) {
     const pb::Flow flow = AwaitFlow(context, std::to_string(point.flow));
     rows.push_back({point.x});
-    for (const Channel& channel : kChannels)
+    for (const Channel& channel : kChannels) {
       rows.back().push_back(LeadingMode(flow, channel.name).eigenvalue());
+    }
   }
   return rows;
 }

@@ -82,8 +82,9 @@ Phases WithAxes(const std::string& what, std::vector<std::string> varying,
 void AddPoint(Phases& phases, const Values& values, Phase point) {
   for (const auto& [name, coordinate] : {std::pair{phases.x, &point.x}, {phases.y, &point.y}}) {
     if (name.empty()) continue;
-    if (!values.contains(name))
+    if (!values.contains(name)) {
       throw StatusError(Invalid("flow ", point.flow, " was not given by its ", name));
+    }
     *coordinate = std::get<double>(values.at(name));
   }
   phases.points.push_back(std::move(point));
@@ -99,8 +100,9 @@ Phases SweepPhases(Context& context, const std::string& name, const PhaseOptions
   const Values pinned = AsValues(Coordinates({}, Pinned(options)));
   const pb::Job job = context.daemon().Get(name);
   if (!job.has_sweep()) throw StatusError(Invalid("'", name, "' is not a sweep"));
-  if (job.sweep().imported())
+  if (job.sweep().imported()) {
     throw StatusError(Invalid("sweep ", name, " is imported, and has no orders to draw"));
+  }
   context.Wait(job);
   std::vector<pb::Flow> flows = context.daemon().FlowsOf(name);
   std::erase_if(flows, [&](const pb::Flow& flow) {

@@ -4,13 +4,12 @@
 #include <iostream>
 
 #include "client/context.h"
-#include "client/grid_options.h"
 #include "client/plot/flow_figures.h"
 #include "client/plot/gnuplot.h"
 #include "client/plot/phase_figures.h"
 #include "client/plot/reduction_figures.h"
 #include "client/plot/reproduce.h"
-#include "client/values.h"
+#include "client/plot/vertex_plot.h"
 #include "common/atomic_file.h"
 #include "common/status.h"
 
@@ -28,13 +27,7 @@ struct PlotOptions {
   std::vector<std::string> orders;
   std::string channel = "pairing";
   std::string representation;
-  Cut cut;
-  std::optional<double> limit;
-  GridOptions point;
-  std::vector<std::string> inputs;
-  bool dmd_beside = false;
-  bool dmd_only = false;
-  std::vector<std::string> basis;
+  VertexPlot vertex;
   pb::DecomposeRequest dmd;
   PhaseOptions phase;
   pb::AnalyseRequest analyse;
@@ -86,63 +79,16 @@ void PlotGap(Context& context, PlotOptions& options, Figure& figure) {
   DrawMode(figure, flow, LeadingMode(flow, options.channel, options.representation));
 }
 
-// The point that was typed, or else that of `flow`.
-pb::PredictRequest PointToPredict(const PlotOptions& options, const std::optional<pb::Flow>& flow) {
-  pb::PredictRequest request;
-  pb::Parameters& base = *request.mutable_grid()->mutable_base() = options.point.Point();
-  for (const std::string& text : options.inputs) {
-    const auto [name, value] = OrThrow(ParseAssignment("set", text));
-    (*request.mutable_inputs())[name] = value;
-  }
-  if (flow && base.ByteSizeLong() == 0 && options.inputs.empty()) {
-    if (!flow->imported()) base = flow->parameters();
-    *request.mutable_inputs() = flow->inputs();
-  }
-  return request;
-}
-
 void PlotVertex(Context& context, PlotOptions& options, Figure& figure) {
-  if (options.limit && !(*options.limit > 0 && std::isfinite(*options.limit))) {
-    throw StatusError(Invalid("limit is ", *options.limit, ", but must be positive"));
-  }
-  std::vector<pb::Job> jobs;
-  std::optional<pb::Flow> first_flow;
-  bool any_model = false;
-  for (const std::string& id : options.ids) {
-    pb::Job& job = jobs.emplace_back(context.daemon().Get(id));
-    if (job.has_sweep())
-      throw StatusError(Invalid("'", id, "' is a sweep, but this picture needs a flow or a model"));
-    RequireSuccess(job = context.Wait(job));
-    if (job.has_flow() && !first_flow) first_flow = job.flow();
-    any_model = any_model || job.has_model();
-  }
-  if (!any_model && (options.point.Point().ByteSizeLong() > 0 || !options.inputs.empty())) {
-    throw StatusError(Invalid("parameters say where a model predicts, but no ID is a model"));
-  }
-  options.dmd.mutable_ids()->Add(options.basis.begin(), options.basis.end());
-  const bool reconstruct = options.dmd_beside || options.dmd_only || options.dmd.ByteSizeLong() > 0;
-  if (reconstruct && !first_flow)
-    throw StatusError(Invalid("DMD reconstructs a flow, but no ID is a flow"));
-  std::vector<Slice> slices;
-  for (const pb::Job& job : jobs) {
-    if (job.has_model()) {
-      pb::PredictRequest request = PointToPredict(options, first_flow);
-      request.set_model(IdOf(job));
-      slices.push_back(PredictedSlice(context, request, options.cut));
-      continue;
-    }
-    if (!options.dmd_only) slices.push_back(ComputedSlice(context, job.flow(), options.cut));
-    if (reconstruct)
-      slices.push_back(ReconstructedSlice(context, job.flow(), options.dmd, options.cut));
-  }
-  DrawSlices(figure, slices, options.limit);
+  options.vertex.Draw(context, options.ids, options.dmd, figure);
 }
 
 void PlotPhase(Context& context, PlotOptions& options, Figure& figure) {
   const pb::Job job = context.daemon().Get(options.id());
-  if (job.has_flow())
+  if (job.has_flow()) {
     throw StatusError(
         Invalid("'", options.id(), "' is a flow, but this picture needs a sweep or a model"));
+  }
   DrawPhases(figure, job.has_model()
                          ? ModelPhases(context, AwaitModel(context, options.id()), options.phase)
                          : SweepPhases(context, options.id(), options.phase));
@@ -202,22 +148,8 @@ void DeclareDmd(CLI::App& command, PlotOptions& options) {
 }
 
 void DeclareVertex(CLI::App& command, PlotOptions& options) {
-  command.add_option("--k3", options.cut.k3, "The fixed outgoing patch (default 0)");
-  command.add_option("--scale", options.cut.scale, "Default: where each flow stops");
-  command.add_option("--limit", options.limit, "Where the colours end (default: the largest |V|)");
-  command.add_flag("--dmd", options.dmd_beside, "Draw its DMD reconstruction beside each flow");
-  command.add_flag("--dmd-only", options.dmd_only, "Or in its place")->excludes("--dmd");
-  command
-      .add_option("--basis", options.basis,
-                  "Flows or sweeps that give the modes (default: the flow)")
-      ->type_name("ID")
-      ->check(Utf8());
+  options.vertex.Declare(command);
   DeclareDmd(command, options);
-  options.point.Declare(command, /*many=*/false);
-  command.add_option("--set", options.inputs, "An input of a model of imported flows")
-      ->type_name("NAME=X")
-      ->allow_extra_args(false)
-      ->check(Utf8());
 }
 
 void DeclareAt(CLI::App& command, PlotOptions& options) {

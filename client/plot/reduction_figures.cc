@@ -99,8 +99,9 @@ void DrawDmdErrors(Figure& figure, const std::vector<ErrorCurve>& curves) {
 }
 
 void DrawLoss(Figure& figure, const pb::Model& model) {
-  if (model.losses().empty())
+  if (model.losses().empty()) {
     throw StatusError(Invalid("model ", IdOf(model), " has no record of its training"));
+  }
   Rows rows;
   double low = INFINITY;
   double high = 0;

@@ -40,9 +40,10 @@ void Reproduce(Context& context, ReproduceOptions& options) {
   context.daemon();
   std::error_code error;
   std::filesystem::create_directories(options.folder, error);
-  if (error)
+  if (error) {
     throw StatusError(
         Invalid("cannot make the folder ", options.folder.string(), ": ", error.message()));
+  }
 
   const Study study = RunStudy(context, options.study);
   Page page("Deep Learning the Functional Renormalization Group, recomputed");

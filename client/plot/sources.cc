@@ -56,8 +56,9 @@ pb::Flow AwaitFlow(Context& context, const std::string& id) {
 
 pb::Flow AwaitComputedFlow(Context& context, const std::string& id) {
   pb::Flow flow = AwaitFlow(context, id);
-  if (flow.imported())
+  if (flow.imported()) {
     throw StatusError(Invalid("flow ", id, " is imported, and has no momenta or orders to draw"));
+  }
   return flow;
 }
 
@@ -69,8 +70,9 @@ void Reply::operator()(const pb::DataPart& part) {
   if (part.has_dmd()) dmd = part.dmd();
   predictions.MergeFrom(part.predictions());
   const pb::ArrayChunk& chunk = part.chunk();
-  if (!chunk.values().empty())
+  if (!chunk.values().empty()) {
     small[chunk.name()].assign(chunk.values().begin(), chunk.values().end());
+  }
   vertices += chunk.data();
 }
 

@@ -74,8 +74,9 @@ void RunFlows(Context& context, const StudyOptions& options, Study& study) {
     throw StatusError(Invalid("flows were removed from sweep ", options.name,
                               "-extra; remove the rest of it too"));
   }
-  for (size_t i = 0; i < kExamples.size(); ++i)
+  for (size_t i = 0; i < kExamples.size(); ++i) {
     study.examples.push_back(AwaitFlow(context, std::to_string(flows[i].id())));
+  }
   study.unseen = flows[kExamples.size()];
   study.at_published.assign(flows.begin() + kExamples.size() + 1, flows.end());
 }

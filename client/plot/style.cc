@@ -109,8 +109,9 @@ std::string Settings(const pb::Parameters& parameters,
     if (parameters.v1() != 0) add("V₁", parameters.v1());
     if (parameters.j() != 0) add("J", parameters.j());
   } else {
-    for (const auto& [name, value] : std::map<std::string, double>(inputs.begin(), inputs.end()))
+    for (const auto& [name, value] : std::map<std::string, double>(inputs.begin(), inputs.end())) {
       add(name, value);
+    }
   }
   return absl::StrJoin(parts, ", ");
 }

@@ -39,7 +39,7 @@ absl::Status JobDirectory::Watch(const std::string& id, const KeepGoing& keep_go
 absl::StatusOr<pb::Job> JobDirectory::Cancel(const std::string& id) const {
   FRG_ASSIGN_OR_RETURN(const pb::Job job, Get(id));
   if (job.has_sweep()) models_.Cancel(id).IgnoreError();  // a model may have the same name
-  FRG_RETURN_IF_ERROR(job.has_model() ? models_.Cancel(id) : engine_.Cancel(id).status());
+  FRG_RETURN_IF_ERROR(job.has_model() ? models_.Cancel(id) : engine_.Cancel(id));
   return Get(id);
 }
 

@@ -3,48 +3,14 @@
 #include <numeric>
 
 #include "common/numbers.h"
-#include "server/dmd/decomposition.h"
+#include "server/analysis/dmd_options.h"
 #include "server/dmd/mode_channels.h"
 
 namespace frg {
 namespace {
 
-constexpr int kMaxRank = 64;
 constexpr int kSharedComponents = 96;
 constexpr size_t kMaxDmdFlows = 10'000;
-
-absl::StatusOr<DmdOptions> ReadOptions(const pb::DecomposeRequest& request, const pb::Dmd& named) {
-  const std::map<std::string, DmdMethod> methods = {{"optimized", DmdMethod::kOptimized},
-                                                    {"exact", DmdMethod::kExact},
-                                                    {"sparse", DmdMethod::kSparse}};
-  if (!methods.contains(named.method())) {
-    return Invalid("method is '", named.method(), "', but must be optimized, exact or sparse");
-  }
-  if (named.flows_size() > 1 && named.method() != "exact") {
-    return Invalid("method is ", named.method(), ", but several flows need exact");
-  }
-  if (named.reconstruction() != "amplitudes" && named.reconstruction() != "projection") {
-    return Invalid("reconstruction is '", named.reconstruction(),
-                   "', but must be amplitudes or projection");
-  }
-  if (request.has_rank() && (request.rank() < 1 || request.rank() > 10'000)) {
-    return Invalid("rank is ", request.rank(), ", but must be from 1 to ", kMaxRank);
-  }
-  if (request.has_tolerance() && !(request.tolerance() > 0 && request.tolerance() < 1)) {
-    return Invalid("tolerance is ", Shortest(request.tolerance()),
-                   ", but must lie between 0 and 1");
-  }
-  if (request.has_snapshots() && (request.snapshots() < 3 || request.snapshots() > 256)) {
-    return Invalid("snapshots is ", request.snapshots(), ", but must be from 3 to 256");
-  }
-  DmdOptions options{.method = methods.at(named.method()),
-                     .project = named.reconstruction() == "projection",
-                     .max_rank = kMaxRank,
-                     .curve = request.curve()};
-  if (request.has_rank()) options.rank = request.rank();
-  if (request.has_tolerance()) options.tolerance = request.tolerance();
-  return options;
-}
 
 void Set(pb::Complex& message, std::complex<double> z) {
   message.set_real(z.real());
@@ -79,8 +45,9 @@ class DmdRun {
     }
     const bool single = flows_.size() == 1;
     if (single) target_ = flows_.front();
-    if (request.has_apply())
+    if (request.has_apply()) {
       target_ = OrThrow(source.engine.queue().Await(request.apply(), source.keep_going));
+    }
     shape_ = OrThrow(CommonShape(flows_));
     if (target_) OrThrow(CommonShape({flows_.front(), *target_}));
 
@@ -91,7 +58,7 @@ class DmdRun {
     result_.set_reconstruction(!request.reconstruction().empty() ? request.reconstruction()
                                : single && !request.has_apply()  ? "amplitudes"
                                                                  : "projection");
-    options_ = OrThrow(ReadOptions(request, result_));
+    options_ = OrThrow(ReadDmdOptions(request, result_));
     options_.noise = StorageNoise(shape_);
     options_.keep_going = source.keep_going;
     for (const pb::Flow& flow : flows_) {
@@ -122,8 +89,9 @@ class DmdRun {
       StreamingComponents components(static_cast<Eigen::Index>(shape_.size()), kSharedComponents);
       for (const pb::Flow& flow : flows_) components.Add(Snapshots(flow), options_.noise);
       subspace_.emplace(std::move(components).Finish());
-      for (const pb::Flow& flow : flows_)
+      for (const pb::Flow& flow : flows_) {
         coordinates_.push_back(subspace_->Project(Snapshots(flow)));
+      }
     }
     const Decomposition fit = OrThrow(Decompose(coordinates_, options_));
     modes_ = Arranged(fit.modes);
@@ -146,8 +114,9 @@ class DmdRun {
     std::vector<double> beyond;
     for (double time : sampled_) beyond.push_back(time > target_->final_time() ? 1 : 0);
     result_.set_extrapolated(std::count(beyond.begin(), beyond.end(), 1) > 0);
-    if (result_.extrapolated())
+    if (result_.extrapolated()) {
       result_.add_notes("Vertices beyond the last snapshot are extrapolation.");
+    }
     pb::DataPart header;
     *header.mutable_dmd() = result_;
     OrThrow(sender.Part(header));
@@ -182,8 +151,7 @@ class DmdRun {
   void DescribeModes() {
     std::vector<ModeChannel> channels(modes_.rank(), {"unknown"});
     if (shape_.wedge) {
-      // Which entries form a channel hardly depends on the band, so the first flow's serves for
-      // all.
+      // Which entries form a channel hardly depends on the band, so the first flow's serves.
       const pb::Parameters& band = flows_.front().parameters();
       channels =
           ModeChannels(Patches({band.tprime(), band.mu()}, shape_.nk), *subspace_, modes_.vectors);

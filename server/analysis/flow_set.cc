@@ -1,5 +1,8 @@
 #include "server/analysis/flow_set.h"
 
+#include <sys/mman.h>
+
+#include <memory>
 #include <random>
 
 #include "server/jobs/names.h"
@@ -7,6 +10,18 @@
 #include "server/trajectory/request.h"
 
 namespace frg {
+namespace {
+
+// Faulting in small pages would take longer than filling them.
+void AskForHugePages(Eigen::MatrixXf& matrix) {
+  constexpr size_t kHugePage = 2 << 20;
+  void* start = matrix.data();
+  size_t bytes = matrix.size() * sizeof(float);
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    madvise(start, bytes, MADV_HUGEPAGE);
+}
+
+}  // namespace
 
 absl::StatusOr<std::vector<pb::Flow>> FlowSource::Await(const std::vector<std::string>& ids) const {
   std::vector<pb::Flow> flows;
@@ -35,8 +50,9 @@ absl::StatusOr<std::shared_ptr<void>> FlowSource::Reserve(
   size_t room = 0;
   for (const pb::Flow& flow : flows) {
     const auto parameters = Resolve(flow.parameters());
-    if (parameters.ok() && !engine.scheduler().remote(*parameters))
+    if (parameters.ok() && !engine.scheduler().remote(*parameters)) {
       room = std::max(room, FlowMemory(*parameters, pb::TRAJECTORY));
+    }
   }
   return engine.scheduler().Reserve(bytes, room, keep_going);
 }
@@ -67,8 +83,8 @@ absl::Status FlowSource::Restore(const std::vector<pb::Flow>& flows) const {
 }
 
 absl::StatusOr<FlowReader> FlowSource::Open(const pb::Flow& flow) const {
-  FRG_ASSIGN_OR_RETURN(FlowReader reader, FlowReader::Open(engine.queue(), engine.results(),
-                                                           flow.id(), pb::TRAJECTORY, keep_going));
+  FRG_ASSIGN_OR_RETURN(FlowReader reader, FlowReader::Open(engine.queue(), engine.results(), flow,
+                                                           pb::TRAJECTORY, keep_going));
   if (reader.flow().id() == flow.id()) return reader;
   return absl::FailedPreconditionError(absl::StrCat(
       "flow ", flow.id(), " is from an older solver and its vertex is gone; use the new ",
@@ -80,6 +96,7 @@ absl::StatusOr<Eigen::MatrixXf> FlowSource::Snapshots(const pb::Flow& flow,
   FRG_ASSIGN_OR_RETURN(FlowReader reader, Open(flow));
   const size_t rows = reader.trajectory().shape().size();
   Eigen::MatrixXf snapshots(rows, times.size());
+  AskForHugePages(snapshots);
   for (Eigen::Index i = 0; i < snapshots.cols(); ++i) {
     FRG_RETURN_IF_ERROR(reader.VertexAt(times[i], {snapshots.col(i).data(), rows}));
   }

@@ -17,9 +17,10 @@ absl::StatusOr<pb::Analysis> Analyse(const Surrogate& surrogate,
     inputs[i] = (model.inputs(i).low() + model.inputs(i).high()) / 2;
     if (model.inputs(i).name() == request.along()) along = i;
   }
-  if (along < 0)
+  if (along < 0) {
     return Invalid("along is '", request.along().substr(0, 40),
                    "', but must be an input of the model");
+  }
 
   pb::Analysis analysis;
   analysis.set_model(IdOf(model));
@@ -31,10 +32,10 @@ absl::StatusOr<pb::Analysis> Analyse(const Surrogate& surrogate,
     inputs[along] = value;
     analysis.add_values(value);
     FRG_ASSIGN_OR_RETURN(const Location location, LocateInputs(model, inputs));
-    const Eigen::MatrixXd ends = surrogate.Latents(location.point, {0, 1}).cast<double>();
-    start.col(i) = ends.col(0).normalized();
-    stop.col(i++) = ends.col(1).normalized();
-    const Eigen::VectorXf active = surrogate.KernelActivations(location.point, 1);
+    const Eigen::MatrixXf ends = surrogate.Latents(surrogate.Follow(location.point), {0, 1});
+    start.col(i) = ends.col(0).cast<double>().normalized();
+    stop.col(i++) = ends.col(1).cast<double>().normalized();
+    const Eigen::VectorXf active = surrogate.KernelActivations(ends.col(1));
     analysis.add_activations()->mutable_values()->Add(active.data(), active.data() + active.size());
   }
   for (const auto& [latents, rows] : {std::pair{&start, analysis.mutable_start_correlation()},

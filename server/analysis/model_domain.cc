@@ -86,8 +86,9 @@ absl::StatusOr<Location> LocateImported(const pb::Model& model, const pb::Parame
   }
   Values known = FixedValues(model);
   for (const pb::Model::Input& input : model.inputs()) {
-    if (!values.contains(input.name()))
+    if (!values.contains(input.name())) {
       return Invalid(input.name(), " is missing; the model needs it");
+    }
     known[input.name()] = 0;
   }
   if (given.has_regulator()) values["regulator"] = 0;
@@ -128,8 +129,9 @@ absl::Status DescribeDomain(const std::vector<pb::Flow>& flows, pb::Model& model
                              }) > 1);
 
   std::vector<std::string> names;
-  for (const auto& [name, value] : Values(first.inputs().begin(), first.inputs().end()))
+  for (const auto& [name, value] : Values(first.inputs().begin(), first.inputs().end())) {
     names.push_back(name);
+  }
   if (!first.imported()) {
     names = {"tprime", "u", LevelName(flows), "nk", "v1", "j", "vstop", "scale_min", "accuracy"};
     model.mutable_fixed()->set_regulator(first.parameters().regulator());

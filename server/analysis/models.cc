@@ -82,14 +82,16 @@ absl::StatusOr<pb::ListModelsResponse> Models::List(const pb::Page& page) {
   FRG_ASSIGN_OR_RETURN(auto records, store_.Find({.after = range.after, .limit = range.size + 1}));
   pb::ListModelsResponse response;
   if (range.Trim(records)) response.set_next_page_token(absl::StrCat(records.back().id));
-  for (const ModelRecord& record : records)
+  for (const ModelRecord& record : records) {
     (*response.add_models() = Refreshed(record)).clear_losses();
+  }
   return response;
 }
 
 void Models::CancelSweeps(const ModelRecord& record) {
-  for (const std::string& name : SweepsOfTraining(record))
+  for (const std::string& name : SweepsOfTraining(record)) {
     engine_.sweeps().Cancel(name).IgnoreError();
+  }
 }
 
 absl::Status Models::Cancel(const std::string& id) {
@@ -171,8 +173,9 @@ void Models::RunOne(ModelRecord record, const KeepGoing& running) {
     live_[record.id] = model;
   };
   const absl::Status status = [&]() -> absl::Status {
-    if (record.crashes >= kMaxCrashes)
+    if (record.crashes >= kMaxCrashes) {
       return absl::AbortedError("it crashed the daemon three times");
+    }
     std::shared_ptr<const Surrogate> start;
     if (const std::string& id = record.model.request().start_from(); !id.empty()) {
       FRG_ASSIGN_OR_RETURN(start, Load(id));
@@ -188,8 +191,9 @@ void Models::RunOne(ModelRecord record, const KeepGoing& running) {
     record.model.clear_phase();
     // LibTorch appends a stack trace.
     record.model.set_error(std::string(status.message().substr(0, status.message().find('\n'))));
-    if (!absl::IsCancelled(status))
+    if (!absl::IsCancelled(status)) {
       spdlog::error("model {} failed: {}", IdOf(record.model), record.model.error());
+    }
     show(record.model);
     recorded = store_.Update(record.id, record.model, {}).ok();
   }

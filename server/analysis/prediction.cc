@@ -54,11 +54,12 @@ std::vector<pb::Flow> Solve(const FlowSource& source, pb::CreateSweepRequest swe
   const size_t hash = std::hash<std::string>()(sweep.SerializeAsString());
   sweep.set_name(absl::StrFormat("predict-%016x", hash));
   Sweeps& sweeps = source.engine.sweeps();
-  if (absl::IsAlreadyExists(
-          sweeps.Create(sweep, source.keep_going).status())) {  // it has lost flows
+  absl::Status status = sweeps.Create(sweep, source.keep_going).status();
+  if (absl::IsAlreadyExists(status)) {  // it has lost flows
     OrThrow(sweeps.Remove(sweep.name(), source.keep_going));
+    status = sweeps.Create(sweep, source.keep_going).status();
   }
-  OrThrow(sweeps.Create(sweep, source.keep_going));
+  OrThrow(status);
   return OrThrow(source.Await({sweep.name()}));
 }
 
@@ -69,7 +70,8 @@ void SendSurrogateArrays(const Surrogate& surrogate, const Point& point, double 
   std::vector<double> shares = times;
   for (double& share : shares) share = (share - start) / (stop - start);
   OrThrow(sender.Times(times));
-  const Eigen::MatrixXf latents = surrogate.Latents(point, shares);
+  const Surrogate::Path path = surrogate.Follow(point);
+  const Eigen::MatrixXf latents = surrogate.Latents(path, shares);
   OrThrow(
       sender.Small("latent", {latents.data(), latents.data() + latents.size()},
                    {static_cast<uint32_t>(latents.cols()), static_cast<uint32_t>(latents.rows())}));
@@ -81,7 +83,7 @@ void SendSurrogateArrays(const Surrogate& surrogate, const Point& point, double 
       sender.Vertices("vertices", surrogate.shape(), count, [&](int i, absl::Span<float> vertex) {
         if (i % kAtOnce == 0) {
           batch = surrogate.Vertices(
-              point, {shares.begin() + i, shares.begin() + std::min(i + kAtOnce, count)});
+              path, {shares.begin() + i, shares.begin() + std::min(i + kAtOnce, count)});
         }
         std::copy_n(batch.col(i % kAtOnce).data(), vertex.size(), vertex.data());
         return absl::OkStatus();
@@ -109,15 +111,17 @@ class PredictionRun {
         request_(request),
         tolerance_(request.has_tolerance() ? request.tolerance() : kDefaultTolerance),
         may_solve_(!request.surrogate_only() && !surrogate.model().imported_flows()) {
-    if (!(tolerance_ >= 0))
+    if (!(tolerance_ >= 0)) {
       throw StatusError(Invalid("tolerance is ", tolerance_, ", but must be at least 0"));
+    }
     const std::vector<pb::Parameters> grid = OrThrow(ExpandGrid(request.grid()));
     std::vector<Point> points;
     for (const pb::Parameters& given : grid) {
       auto location =
           Locate(surrogate.model(), given, {request.inputs().begin(), request.inputs().end()});
-      if (location.ok() && !location->outside.empty() && !may_solve_)
+      if (location.ok() && !location->outside.empty() && !may_solve_) {
         location = Invalid(location->outside);
+      }
       if (!location.ok() && grid.size() > 1) {
         location = Within(absl::StrCat("point ", points.size() + 1), location.status());
       }
@@ -131,8 +135,9 @@ class PredictionRun {
     pb::CreateSweepRequest doubtful;
     doubtful.set_keep(request_.has_sampling() ? pb::TRAJECTORY : pb::SUMMARY);
     for (size_t i = 0; i < locations_.size(); ++i) {
-      if (may_solve_ && !Doubt(i).empty())
+      if (may_solve_ && !Doubt(i).empty()) {
         *doubtful.mutable_grid()->add_points() = locations_[i].parameters;
+      }
     }
     const std::vector<pb::Flow> solved = Solve(source, std::move(doubtful));
 
@@ -151,8 +156,9 @@ class PredictionRun {
       } else {
         FromSurrogate(surrogate_.model(), summaries_[i], prediction);
       }
-      if (!request_.has_sampling() && batch.predictions_size() < 500 && i + 1 < locations_.size())
+      if (!request_.has_sampling() && batch.predictions_size() < 500 && i + 1 < locations_.size()) {
         continue;
+      }
       OrThrow(source.keep_going());
       OrThrow(sender.Part(part));
       if (request_.has_sampling() && prediction.has_flow()) {

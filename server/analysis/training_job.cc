@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "server/analysis/model_domain.h"
+#include "server/analysis/least_sure.h"
 #include "server/analysis/training_plan.h"
 #include "server/jobs/crash_log.h"
 #include "server/surrogate/report.h"
@@ -17,37 +17,6 @@ using Clock = std::chrono::steady_clock;
 std::string RoundSweep(int64_t model, int round) {
   return round == 0 ? absl::StrCat("model-", model, "-checks")
                     : absl::StrCat("model-", model, "-round-", round);
-}
-
-// Greedily, each pick making its surroundings less urgent.
-std::vector<Location> LeastSure(const Surrogate& surrogate, const std::vector<Example>& known,
-                                int count, std::mt19937& random) {
-  const pb::Model& model = surrogate.model();
-  const std::vector<Location> candidates = OrThrow(RandomLocations(model, 20 * count, random));
-  std::vector<Point> points;
-  points.reserve(candidates.size());
-  for (const Location& candidate : candidates) points.push_back(candidate.point);
-  const std::vector<Surrogate::Summary> summaries = surrogate.Summarise(points);
-
-  Eigen::ArrayXd widths(model.inputs_size());
-  for (int i = 0; i < widths.size(); ++i)
-    widths[i] = model.inputs(i).high() - model.inputs(i).low();
-  Eigen::ArrayXd gaps = Eigen::ArrayXd::Constant(std::ssize(points), INFINITY);
-  const auto occupy = [&](const Point& taken) {
-    for (Eigen::Index i = 0; i < gaps.size(); ++i) {
-      gaps[i] =
-          std::min(gaps[i], ((points[i].inputs - taken.inputs).array() / widths).matrix().norm());
-    }
-  };
-  for (const Example& example : known) occupy(example.point);
-  Eigen::ArrayXd errors(gaps.size());
-  for (Eigen::Index i = 0; i < errors.size(); ++i) errors[i] = summaries[i].estimated_error;
-  std::vector<Location> picks;
-  for (Eigen::Index best = 0; std::ssize(picks) < count; occupy(points[best])) {
-    (errors * gaps).maxCoeff(&best);
-    picks.push_back(candidates[best]);
-  }
-  return picks;
 }
 
 // Its steps throw StatusError.
@@ -87,8 +56,9 @@ class TrainingJob {
       const auto middle = checks_.begin() + std::ssize(checks_) / 2;
       std::vector<double> errors;
       std::tie(surrogate, errors) = training.Finish(Examples({checks_.begin(), middle}));
-      if (request().has_target_error())
+      if (request().has_target_error()) {
         model_.set_target_met(Quantile(errors, 0.9) <= request().target_error());
+      }
       const int flows = static_cast<int>(flows_.size());
       if (!request().has_target_error() || model_.target_met() || flows >= most_flows) {
         *model_.mutable_report() =
@@ -131,8 +101,9 @@ class TrainingJob {
   void Compute(int round, const std::vector<Location>& locations) const {
     pb::CreateSweepRequest sweep;
     sweep.set_name(RoundSweep(id_, round));
-    for (const Location& location : locations)
+    for (const Location& location : locations) {
       *sweep.mutable_grid()->add_points() = location.parameters;
+    }
     const absl::Status status = source_.engine.sweeps().Create(sweep, source_.keep_going).status();
     // After a restart on another kind of processor, a round's picks may differ from the first time.
     if (round == 0 || !absl::IsAlreadyExists(status)) OrThrow(status);
@@ -164,8 +135,9 @@ class TrainingJob {
 
   void AddFlowsOf(int round) {
     Phase("computing more flows");
-    for (const pb::Flow& flow : OrThrow(source_.Await({RoundSweep(id_, round)})))
+    for (const pb::Flow& flow : OrThrow(source_.Await({RoundSweep(id_, round)}))) {
       flows_.push_back(flow);
+    }
   }
 
   void StartRound() {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <thread>
 
 #include "common/status.h"
 
@@ -23,13 +25,19 @@ class Changes {
     changed_.notify_all();
   }
 
-  // Calls `done`, which returns StatusOr<bool>, after each change and ten times a second.
+  // Calls `done`, which returns StatusOr<bool>, after changes and ten times a second. Between calls
+  // it rests for a fiftieth of the wait so far, or waiters would take the cores from short flows.
   template <typename Done>
   absl::Status Await(const KeepGoing& keep_going, const Done& done) {
+    using Clock = std::chrono::steady_clock;
+    constexpr Clock::duration kLongestRest = std::chrono::milliseconds(10);
+    const Clock::time_point start = Clock::now();
     for (uint64_t seen = Next(0); true; seen = Next(seen)) {
+      const Clock::time_point now = Clock::now();
       FRG_RETURN_IF_ERROR(keep_going());
       FRG_ASSIGN_OR_RETURN(const bool finished, done());
       if (finished) return absl::OkStatus();
+      std::this_thread::sleep_until(now + std::min((now - start) / 50, kLongestRest));
     }
   }
 

@@ -60,17 +60,14 @@ absl::StatusOr<pb::Job> Engine::Get(const std::string& id) {
   return job;
 }
 
-absl::StatusOr<pb::Job> Engine::Cancel(const std::string& id) {
-  FRG_ASSIGN_OR_RETURN(const pb::Job job, Get(id));
-  FRG_RETURN_IF_ERROR(job.has_flow() ? queue_.Cancel({int64_t{job.flow().id()}})
-                                     : sweeps_.Cancel(id));
-  return Get(id);
+absl::Status Engine::Cancel(const std::string& id) {
+  const auto flow = FlowNumber(id);
+  return flow ? queue_.Cancel({*flow}) : sweeps_.Cancel(id);
 }
 
 absl::Status Engine::Remove(const std::string& id, const KeepGoing& keep_going) {
-  FRG_ASSIGN_OR_RETURN(const pb::Job job, Get(id));
-  FRG_RETURN_IF_ERROR(job.has_flow() ? queue_.Remove({int64_t{job.flow().id()}})
-                                     : sweeps_.Remove(id, keep_going));
+  const auto flow = FlowNumber(id);
+  FRG_RETURN_IF_ERROR(flow ? queue_.Remove({*flow}) : sweeps_.Remove(id, keep_going));
   // Pages that stay are reused.
   database_->Shrink(keep_going).IgnoreError();
   return absl::OkStatus();

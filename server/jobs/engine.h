@@ -36,7 +36,7 @@ class Engine {
 
   // By a flow's number or a sweep's name.
   absl::StatusOr<pb::Job> Get(const std::string& id);
-  absl::StatusOr<pb::Job> Cancel(const std::string& id);
+  absl::Status Cancel(const std::string& id);
   absl::Status Remove(const std::string& id, const KeepGoing& keep_going);
 
   absl::StatusOr<pb::ListFlowsResponse> ListFlows(const pb::ListFlowsRequest& request);

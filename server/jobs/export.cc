@@ -97,8 +97,7 @@ absl::Status ExportFlow(Queue& queue, ResultStore& results, const pb::ReadFlowRe
   }
   const pb::Keep need =
       sampling.where_case() == pb::Sampling::WHERE_NOT_SET ? pb::LAST : pb::TRAJECTORY;
-  FRG_ASSIGN_OR_RETURN(FlowReader reader,
-                       FlowReader::Open(queue, results, request.id(), need, keep_going));
+  FRG_ASSIGN_OR_RETURN(FlowReader reader, FlowReader::Open(queue, results, flow, need, keep_going));
   // A replacement from a newer solver may stop a little earlier.
   const double stop = reader.flow().final_time();
   FRG_ASSIGN_OR_RETURN(

@@ -15,10 +15,10 @@ constexpr int kMaxRepairs = 3;
 
 }  // namespace
 
-absl::StatusOr<FlowReader> FlowReader::Open(Queue& queue, ResultStore& results, int64_t id,
+absl::StatusOr<FlowReader> FlowReader::Open(Queue& queue, ResultStore& results, pb::Flow flow,
                                             pb::Keep need, KeepGoing keep_going) {
   FlowReader reader(queue, results, need, std::move(keep_going));
-  FRG_ASSIGN_OR_RETURN(reader.flow_, queue.Await(id, reader.keep_going_));
+  reader.flow_ = std::move(flow);
   FRG_RETURN_IF_ERROR(reader.Load(/*may_replace=*/true));
   return reader;
 }

@@ -14,9 +14,9 @@ namespace frg {
 // to be damaged. It is not evicted while the reader lives.
 class FlowReader {
  public:
-  // Waits for the flow. If a newer solver has to recompute it, flow() is a new one that replaces
-  // it.
-  static absl::StatusOr<FlowReader> Open(Queue& queue, ResultStore& results, int64_t id,
+  // Takes a flow that has succeeded. If a newer solver has to recompute it, flow() is a new one
+  // that replaces it.
+  static absl::StatusOr<FlowReader> Open(Queue& queue, ResultStore& results, pb::Flow flow,
                                          pb::Keep need, KeepGoing keep_going);
 
   const pb::Flow& flow() const { return flow_; }

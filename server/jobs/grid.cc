@@ -65,8 +65,9 @@ absl::StatusOr<Points> SamplePoints(const pb::Sample& sample) {
   double stride = 1;
   for (const pb::Sample::Side& side : sample.box()) {
     if (side.parameter() == "nk") return Invalid("nk cannot be sampled; give it as a list");
-    if (GetParameter(points[0], side.parameter()))
+    if (GetParameter(points[0], side.parameter())) {
       return Invalid(side.parameter(), " is given twice");
+    }
     stride /= phi;
     double share = std::ldexp(random(), -32);
     for (pb::Parameters& point : points) {

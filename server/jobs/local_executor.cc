@@ -22,18 +22,26 @@ LocalExecutor::~LocalExecutor() {
 }
 
 void LocalExecutor::Work(const std::stop_token& stop) {
-  while (const TaskPtr task = scheduler_.Claim(stop)) {
-    const std::stop_callback interrupt(stop, [&] { task->stop.request_stop(); });
-    const RunningMark mark(task->first_flow);
-    ShareIdleThreads();
-    queue_.Finish(task, solver_(*task, [&](double scale, double max_vertex) {
-                    pb::Progress progress;
-                    progress.set_scale(scale);
-                    progress.set_max_vertex(max_vertex);
-                    scheduler_.Step(*task, progress);
-                  }));
+  while (TaskPtr task = scheduler_.Claim(stop)) {
+    while (task && !stop.stop_requested()) {
+      ShareIdleThreads();
+      Run(task, stop);
+      task = scheduler_.ClaimNext();
+    }
     ShareIdleThreads();
   }
+}
+
+void LocalExecutor::Run(const TaskPtr& task, const std::stop_token& stop) {
+  const std::stop_callback interrupt(stop, [&] { task->stop.request_stop(); });
+  const RunningMark mark(task->first_flow);
+  const auto on_step = [&](double scale, double max_vertex) {
+    pb::Progress progress;
+    progress.set_scale(scale);
+    progress.set_max_vertex(max_vertex);
+    scheduler_.Step(*task, progress);
+  };
+  queue_.Finish(task, solver_(*task, on_step));
 }
 
 void LocalExecutor::ShareIdleThreads() {

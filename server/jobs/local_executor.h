@@ -22,6 +22,7 @@ class LocalExecutor {
 
  private:
   void Work(const std::stop_token& stop);
+  void Run(const TaskPtr& task, const std::stop_token& stop);
   void ShareIdleThreads();
 
   Scheduler& scheduler_;

@@ -86,6 +86,13 @@ TaskPtr Scheduler::Claim(const std::stop_token& stop) {
   return task;
 }
 
+TaskPtr Scheduler::ClaimNext() {
+  const std::lock_guard lock(mutex_);
+  TaskPtr task = TryClaim();
+  if (load_.active < threads_ || lanes_.contains(kNoSweep)) changed_.notify_all();
+  return task;
+}
+
 void Scheduler::Step(Task& task, const pb::Progress& progress) {
   std::unique_lock lock(mutex_);
   task.progress_ = progress;
@@ -135,7 +142,6 @@ void Scheduler::Finish(const TaskPtr& task, absl::FunctionRef<void(const Settled
       AddLocked(flow, request, task->key, task->parameters, /*suspect=*/false);
     }
   }
-  changed_.notify_all();
 }
 
 absl::Status Scheduler::CheckMemory(size_t bytes) const {

@@ -81,6 +81,9 @@ class Scheduler {
 
   // Waits for a task that may start. Null once `stop` is requested.
   TaskPtr Claim(const std::stop_token& stop);
+  // Must follow Finish of a local task: its thread goes on with the next, if one may start, and
+  // others are woken only if there is room for them too.
+  TaskPtr ClaimNext();
   // Notes a step, and waits if the task has to make way for a single flow.
   void Step(Task& task, const pb::Progress& progress);
 

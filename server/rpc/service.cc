@@ -29,6 +29,7 @@ absl::Status Write(grpc::ServerWriter<Message>* writer, const Message& message) 
   return writer->Write(message) ? absl::OkStatus() : absl::UnavailableError("the stream is closed");
 }
 
+// Small parts are not coalesced: with set_buffer_hint, a synchronous Write stalls.
 ArraySender SenderTo(grpc::ServerWriter<pb::DataPart>* writer) {
   return ArraySender([writer](const pb::DataPart& part) { return Write(writer, part); });
 }
@@ -104,6 +105,14 @@ grpc::Status Service::ReadFlow(Context* context, const pb::ReadFlowRequest* requ
   });
 }
 
+grpc::Status Service::ReadFlows(Context* context, const pb::ReadFlowsRequest* request,
+                                grpc::ServerWriter<pb::DataPart>* writer) {
+  for (const pb::ReadFlowRequest& flow : request->flows()) {
+    if (grpc::Status status = ReadFlow(context, &flow, writer); !status.ok()) return status;
+  }
+  return grpc::Status::OK;
+}
+
 grpc::Status Service::Import(Context* /*context*/, grpc::ServerReader<pb::ImportPart>* reader,
                              pb::Sweep* sweep) {
   return Answer(sweep, [&]() -> absl::StatusOr<pb::Sweep> {
@@ -175,8 +184,9 @@ grpc::Status Service::ImportModel(Context* /*context*/, grpc::ServerReader<pb::D
                                   pb::Model* model) {
   return Answer(model, [&]() -> absl::StatusOr<pb::Model> {
     pb::DataPart header;
-    if (!reader->Read(&header) || !header.has_model())
+    if (!reader->Read(&header) || !header.has_model()) {
       return Invalid("the stream must start with the model");
+    }
     ArrayCollector collector(engine_.scheduler().memory_budget() / 4);
     for (pb::DataPart part; reader->Read(&part);) FRG_RETURN_IF_ERROR(collector.Add(part.chunk()));
     FRG_ASSIGN_OR_RETURN(Arrays arrays, std::move(collector).Finish());

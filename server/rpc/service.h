@@ -34,6 +34,8 @@ class Service final : public pb::Frg::Service {
   grpc::Status GetStatus(Context* context, const Empty* empty, pb::DaemonStatus* status) override;
   grpc::Status ReadFlow(Context* context, const pb::ReadFlowRequest* request,
                         grpc::ServerWriter<pb::DataPart>* writer) override;
+  grpc::Status ReadFlows(Context* context, const pb::ReadFlowsRequest* request,
+                         grpc::ServerWriter<pb::DataPart>* writer) override;
   grpc::Status Import(Context* context, grpc::ServerReader<pb::ImportPart>* reader,
                       pb::Sweep* sweep) override;
   grpc::Status Backup(Context* context, const Empty* empty,

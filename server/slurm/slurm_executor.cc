@@ -141,8 +141,9 @@ absl::Status SlurmExecutor::Reconcile(Array& array, const std::map<int, SlurmTas
     if (found != tasks.end() && !found->second.ended()) {
       array.absent.erase(task);
       const bool running = found->second.state == "RUNNING";
-      for (int flow : flows)
+      for (int flow : flows) {
         engine_.scheduler().NoteRunning(*WantedFrom(array, flow)->task, running);
+      }
       continue;
     }
     // A shared file system may show the last results late, and a lost sbatch may still arrive.
@@ -162,11 +163,13 @@ absl::Status SlurmExecutor::Reconcile(Array& array, const std::map<int, SlurmTas
   std::vector<std::string> unwanted;
   absl::Status status;
   for (const auto& [task, state] : tasks) {
-    if (state.stuck())
+    if (state.stuck()) {
       status = absl::FailedPreconditionError(
           absl::StrCat("task ", state.id, " cannot start: ", state.reason));
-    if (!state.ended() && state.state != "COMPLETING" && !wanted_by_task.contains(task))
+    }
+    if (!state.ended() && state.state != "COMPLETING" && !wanted_by_task.contains(task)) {
       unwanted.push_back(state.id);
+    }
   }
   return unwanted.empty() ? status : slurm.Cancel(unwanted);
 }

@@ -24,8 +24,9 @@ Tensor EncodeEndings(const pb::Model& model, const ReducedExamples& examples) {
 }
 
 Ending DecodeEnding(const pb::Model& model, const Point& point, const Eigen::VectorXf& encoded) {
-  if (!encoded.allFinite())
+  if (!encoded.allFinite()) {
     throw StatusError(absl::InternalError("the model's output is not finite"));
+  }
   const int orders = model.orders_size();
   const double stop = model.start_time() + std::max(encoded[0] + 2.0, 1e-3) * StopUnit(model);
   return {std::min(stop, point.max_time), stop < point.max_time,
@@ -54,8 +55,9 @@ Tensor InputsOf(const std::vector<Example>& examples) {
 
 Tensor DivergedOf(const std::vector<Example>& examples) {
   Eigen::RowVectorXd diverged(examples.size());
-  for (Eigen::Index i = 0; i < diverged.size(); ++i)
+  for (Eigen::Index i = 0; i < diverged.size(); ++i) {
     diverged[i] = examples[i].ending.diverged ? 1 : 0;
+  }
   return ToTensor(diverged);
 }
 

@@ -13,8 +13,9 @@ Eigen::MatrixXf WholeVertices(const Eigen::MatrixXf& vertices, int nk) {
   const Symmetry symmetry(nk);
   Eigen::MatrixXf whole(plane * nk, vertices.cols());
   for (Eigen::Index i = 0; i < whole.cols(); ++i) {
-    for (int k1 = 0; k1 < nk; ++k1)
+    for (int k1 = 0; k1 < nk; ++k1) {
       symmetry.ExpandPlane(&vertices(0, i), k1, &whole(k1 * plane, i));
+    }
   }
   return whole;
 }

@@ -7,9 +7,8 @@
 //
 // modal: s follows l / l_stop, and the decoder gives principal components.
 // paper: the layers of Di Sante et al.; s is l over the sweep's longest l, and the decoder gives
-// the
-//        whole vertex over its flow's largest entry. The paper has no head, so this one reads the
-//        inputs and leaves the three networks to the published loss.
+//        the whole vertex over its flow's largest entry. The paper has no head, so this one reads
+//        the inputs and leaves the three networks to the published loss.
 #pragma once
 
 #include <random>

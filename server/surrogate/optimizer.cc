@@ -37,8 +37,9 @@ void Optimizer::Load(Arrays& arrays) {
 
 void Optimizer::Save(Arrays& arrays) const {
   for (size_t i = 0; i < layers_.size(); ++i) {
-    for (const auto& [name, tensor] : states_[i])
+    for (const auto& [name, tensor] : states_[i]) {
       arrays[layers_[i]->name + "/" + name] = ToArray(tensor);
+    }
   }
 }
 

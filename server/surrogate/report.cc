@@ -23,8 +23,9 @@ Eigen::MatrixXf TrueSnapshots(const pb::Model& model, const Example& example) {
 // Of the last `count` snapshots.
 double SnapshotError(const Eigen::MatrixXf& guess, const Eigen::MatrixXf& truth, int nk,
                      int count) {
-  if (guess.rows() != truth.rows())
+  if (guess.rows() != truth.rows()) {
     return SnapshotError(guess, WholeVertices(truth, nk), nk, count);
+  }
   return (guess - truth).rightCols(count).cast<double>().norm() /
          std::max(truth.rightCols(count).cast<double>().norm(), 1e-300);
 }
@@ -112,8 +113,9 @@ double Quantile(std::vector<double> values, double share) {
 }
 
 double TrajectoryError(const Surrogate& surrogate, const Example& truth) {
-  return SnapshotError(surrogate.Vertices(truth.point, EvenTimes(0, 1, kSnapshots)),
-                       TrueSnapshots(surrogate.model(), truth), surrogate.model().nk(), kSnapshots);
+  return SnapshotError(
+      surrogate.Vertices(surrogate.Follow(truth.point), EvenTimes(0, 1, kSnapshots)),
+      TrueSnapshots(surrogate.model(), truth), surrogate.model().nk(), kSnapshots);
 }
 
 pb::Model::Report MakeReport(const Surrogate& surrogate, const ReducedExamples& training,
@@ -121,8 +123,9 @@ pb::Model::Report MakeReport(const Surrogate& surrogate, const ReducedExamples& 
   const pb::Model& model = surrogate.model();
   const auto by_model = [&](bool corrected) {
     return [&, corrected](const Point& point) {
-      return Guess{surrogate.Vertices(point, EvenTimes(0, 1, kSnapshots), corrected),
-                   surrogate.Summarise({point}, corrected).front().ending};
+      return Guess{
+          surrogate.Vertices(surrogate.Follow(point), EvenTimes(0, 1, kSnapshots), corrected),
+          surrogate.Summarise({point}, corrected).front().ending};
     };
   };
   const double spacing = 2 * std::pow(training.examples.size(), -1.0 / model.inputs_size());

@@ -23,18 +23,6 @@ Tensor EstimateErrors(const Surrogate::Parts& parts, const Tensor& positions) {
   return difficulty * (1 + distances.select(1, 0) / (spacing + 1e-9));
 }
 
-// The network's time for each share.
-std::vector<double> NetworkTimes(const Surrogate& surrogate, const Point& point,
-                                 std::vector<double> shares) {
-  if (surrogate.parts().network.modal()) return shares;
-  const pb::Model& model = surrogate.model();
-  const double stop = surrogate.Summarise({point}).front().ending.stop;
-  for (double& share : shares) {
-    share *= (stop - model.start_time()) / (model.max_time() - model.start_time());
-  }
-  return shares;
-}
-
 }  // namespace
 
 void UseOneTorchThread() {
@@ -112,16 +100,27 @@ std::vector<Surrogate::Summary> Surrogate::Summarise(const std::vector<Point>& p
   return summaries;
 }
 
-Eigen::MatrixXf Surrogate::Vertices(const Point& point, const std::vector<double>& shares,
+Surrogate::Path Surrogate::Follow(const Point& point) const {
+  const c10::InferenceMode no_gradients;
+  const Network& network = parts_->network;
+  Path path{point.inputs, ToMatrix(network.Integrate(ToTensor(point.inputs)).squeeze(1)), 1};
+  if (!network.modal()) {
+    path.stop = (Summarise({point}).front().ending.stop - model_.start_time()) /
+                (model_.max_time() - model_.start_time());
+  }
+  return path;
+}
+
+Eigen::MatrixXf Surrogate::Vertices(const Path& path, const std::vector<double>& shares,
                                     bool corrected) const {
   const c10::InferenceMode no_gradients;
   const Network& network = parts_->network;
-  const Tensor inputs = ToTensor(point.inputs);
-  const Tensor path = network.Integrate(inputs);
-  const Tensor latents = network.At(path, NetworkTimes(*this, point, shares)).squeeze(1);
+  const Tensor inputs = ToTensor(path.inputs);
+  const Tensor knots = ToTensor(path.knots).unsqueeze(1);
+  const Tensor latents = ToTensor(Latents(path, shares));
   Eigen::MatrixXf vertices(shape().size(), shares.size());
   if (!network.modal()) {
-    const Tensor largest = network.Head(inputs, path)[0][1].exp();
+    const Tensor largest = network.Head(inputs, knots)[0][1].exp();
     for (int64_t i = 0; i < latents.size(0); ++i) {
       vertices.col(i) = ToMatrix(network.Decode(latents.slice(0, i, i + 1)) * largest);
     }
@@ -139,7 +138,7 @@ Eigen::MatrixXf Surrogate::Vertices(const Point& point, const std::vector<double
     const int first = before(*std::min_element(shares.begin(), shares.end()));
     const int end = before(*std::max_element(shares.begin(), shares.end())) + 2;
     const Eigen::MatrixXf known = ToMatrix(
-        parts_->correction.At(parts_->Position(inputs, path), first * components, end * components)
+        parts_->correction.At(parts_->Position(inputs, knots), first * components, end * components)
             .view({-1, components}));
     for (Eigen::Index i = 0; i < coefficients.cols(); ++i) {
       const int k = before(shares[i]);
@@ -151,17 +150,15 @@ Eigen::MatrixXf Surrogate::Vertices(const Point& point, const std::vector<double
   return vertices;
 }
 
-Eigen::MatrixXf Surrogate::Latents(const Point& point, const std::vector<double>& shares) const {
+Eigen::MatrixXf Surrogate::Latents(const Path& path, std::vector<double> shares) const {
   const c10::InferenceMode no_gradients;
-  const Network& network = parts_->network;
-  return ToMatrix(
-      network.At(network.Integrate(ToTensor(point.inputs)), NetworkTimes(*this, point, shares))
-          .squeeze(1));
+  for (double& share : shares) share *= path.stop;
+  return ToMatrix(parts_->network.At(ToTensor(path.knots).unsqueeze(1), shares).squeeze(1));
 }
 
-Eigen::VectorXf Surrogate::KernelActivations(const Point& point, double share) const {
+Eigen::VectorXf Surrogate::KernelActivations(const Eigen::VectorXf& latent) const {
   const c10::InferenceMode no_gradients;
-  return ToMatrix(parts_->network.Activations(ToTensor(Latents(point, {share}))));
+  return ToMatrix(parts_->network.Activations(ToTensor(latent)));
 }
 
 }  // namespace frg

@@ -37,12 +37,20 @@ class Surrogate {
   };
   std::vector<Summary> Summarise(const std::vector<Point>& points, bool corrected = true) const;
 
-  // These give one column for each share.
-  Eigen::MatrixXf Vertices(const Point& point, const std::vector<double>& shares,
-                           bool corrected = true) const;
-  Eigen::MatrixXf Latents(const Point& point, const std::vector<double>& shares) const;
+  // One solution of the latent ODE.
+  struct Path {
+    Eigen::VectorXd inputs;
+    Eigen::MatrixXf knots;  // as Network::Integrate gives them, one column each
+    double stop;            // in the network's time
+  };
+  Path Follow(const Point& point) const;
 
-  Eigen::VectorXf KernelActivations(const Point& point, double share) const;
+  // These give one column for each share.
+  Eigen::MatrixXf Vertices(const Path& path, const std::vector<double>& shares,
+                           bool corrected = true) const;
+  Eigen::MatrixXf Latents(const Path& path, std::vector<double> shares) const;
+
+  Eigen::VectorXf KernelActivations(const Eigen::VectorXf& latent) const;
 
   const Parts& parts() const { return *parts_; }
 

@@ -123,8 +123,9 @@ std::pair<std::shared_ptr<const Surrogate>, std::vector<double>> Training::Finis
   Surrogate::Parts& parts = *owned;
   parts.network.MoveTo(torch::kCPU);
   parts.difficulty = torch::ones({1});
-  if (parts.network.modal())
+  if (parts.network.modal()) {
     FitCorrection(state_->model, state_->examples, state_->loss.coefficients(), parts);
+  }
   const auto surrogate = std::make_shared<const Surrogate>(state_->model, std::move(owned));
 
   std::vector<double> errors;

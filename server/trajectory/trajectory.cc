@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/status.h"
+#include "server/physics/parallel.h"
 #include "server/physics/step_shape.h"
 #include "server/trajectory/frame_codec.h"
 
@@ -40,15 +41,26 @@ std::map<int, double> Trajectory::Weights(double time) const {
 
 absl::Status Trajectory::VertexAt(double time, absl::Span<float> vertex) {
   const std::map<int, double> weights = Weights(time);
-  std::erase_if(frames_, [&](const auto& entry) { return !weights.contains(entry.first); });
-  std::vector<Scaled> terms;
+  std::map<int, Floats> unused = std::exchange(frames_, {});
+  std::vector<int> missing;
   for (const auto& [index, weight] : weights) {
-    if (!frames_.contains(index)) {
-      FRG_ASSIGN_OR_RETURN(const std::string packed, load_(index));
-      Floats frame(shape().size());
-      FRG_RETURN_IF_ERROR(DecodeFrame(packed, absl::MakeSpan(frame)));
-      frames_[index] = std::move(frame);
-    }
+    unused.contains(index) ? void(frames_.insert(unused.extract(index))) : missing.push_back(index);
+  }
+  std::vector<Floats> fresh;
+  for (auto& [index, frame] : unused) fresh.push_back(std::move(frame));
+  fresh.resize(missing.size());
+  FRG_RETURN_IF_ERROR(Guarded([&] {
+    ParallelFor(static_cast<int>(missing.size()), 3 * shape().size(), [&](int i) {
+      fresh[i].resize(shape().size());
+      OrThrow(DecodeFrame(OrThrow(load_(missing[i])), absl::MakeSpan(fresh[i])));
+    });
+    return absl::OkStatus();
+  }));
+  for (size_t i = 0; i < missing.size(); ++i) frames_[missing[i]] = std::move(fresh[i]);
+
+  std::vector<Scaled> terms;
+  terms.reserve(weights.size());
+  for (const auto& [index, weight] : weights) {
     terms.push_back({static_cast<float>(weight), frames_[index].data()});
   }
   Combine(terms, vertex);

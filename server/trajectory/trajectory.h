@@ -16,6 +16,7 @@ namespace frg {
 // Not thread-safe: it keeps the few frames that the last call used.
 class Trajectory {
  public:
+  // May be called from several threads at once.
   using FrameLoader = std::function<absl::StatusOr<std::string>(int frame)>;
 
   Trajectory(stored::Layout layout, FrameLoader load);

@@ -16,8 +16,9 @@ Eigen::MatrixXf LinearSystem(const std::vector<Complex>& eigenvalues, int snapsh
   for (int j = 0; j < std::ssize(eigenvalues); ++j) {
     Complex amplitude = std::pow(start, j + 1);
     for (int s = 0; s < snapshots; ++s, amplitude *= eigenvalues[j]) {
-      for (int i = 0; i < x.rows(); ++i)
+      for (int i = 0; i < x.rows(); ++i) {
         x(i, s) += (amplitude * std::polar(1.0, 0.37 * i * (j + 1))).real();
+      }
     }
   }
   return x.cast<float>();

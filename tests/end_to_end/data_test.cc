@@ -93,6 +93,17 @@ TEST_F(Data, CsvAndHdf5DescribeASweep) {
   EXPECT_EQ(Array("export s").shape, "(2, 16, 16, 16)");
 }
 
+TEST_F(Data, ALongSweepIsExportedInItsOrder) {
+  Start();
+  Succeed("sweep --name s --tprime 0 --u 3:4:201 --nk 16 --keep last");
+  const std::vector<float> all = Array("export s").values;
+  ASSERT_EQ(all.size(), 201 * 4096);
+  for (int flow : {1, 100, 101, 201}) {
+    const std::vector<float> one = Array(absl::StrCat("export ", flow)).values;
+    EXPECT_TRUE(std::equal(one.begin(), one.end(), &all[(flow - 1) * one.size()])) << flow;
+  }
+}
+
 TEST_F(Data, TheNeuralFrgLayoutGoesOutAndComesBack) {
   Start();
   Succeed("sweep --name s --tprime 0,-0.25 --u 3,3.5 --nk 72");
@@ -155,7 +166,9 @@ TEST_F(Data, AnInterruptedExportLeavesTheOldFile) {
       Process frgctl =
           Launch("frgctl", Words(absl::StrCat("export ", id, " --snapshots 3000 -o ", name)));
       const std::string partial = files / absl::StrCat(".", name, ".partial-", frgctl.pid());
-      ASSERT_TRUE(Eventually([&] { return Contents(partial).size() > 1'000'000; }));
+      ASSERT_TRUE(Eventually([&] {
+        return std::filesystem::exists(partial) && std::filesystem::file_size(partial) > 1'000'000;
+      }));
       kill_daemon ? frgd().Signal(SIGKILL) : frgctl.Signal(SIGINT);
       EXPECT_EQ(frgctl.Wait().status, kill_daemon ? 3 : 130);
       EXPECT_EQ(Contents(files / name), "old");

@@ -57,7 +57,7 @@ class EngineTest : public testing::Test {
 
   FlowReader Open(int64_t id, pb::Keep need = pb::TRAJECTORY) {
     return OrThrow(
-        FlowReader::Open(engine_->queue(), engine_->results(), id, need, absl::OkStatus));
+        FlowReader::Open(engine_->queue(), engine_->results(), Await(id), need, absl::OkStatus));
   }
   static Floats VertexAt(FlowReader& reader, double time) {
     Floats vertex(reader.trajectory().shape().size());

@@ -108,6 +108,19 @@ TEST_F(QueueTest, JobsStartOnlyWhileTheirMemoryFits) {
   EXPECT_THAT(MessageOf(engine_->queue().Prepare(large, pb::LAST).status()), HasSubstr("--memory"));
 }
 
+TEST_F(QueueTest, MemoryThatOneFlowFreesStartsSeveral) {
+  options_.memory_bytes = 22 << 20;  // for the large flow alone, or for both small ones
+  hold_below_ = 9;
+  Start();
+  pb::CreateSweepRequest request = SweepOver("s", {5, 2, 3});
+  request.mutable_grid()->mutable_points(0)->set_nk(48);
+  Create(request);
+  ASSERT_TRUE(HasStarted(1));
+  EXPECT_EQ(Status().running(), 1);
+  hold_below_ = 4;
+  EXPECT_TRUE(HasStarted(3));
+}
+
 TEST_F(QueueTest, AFullQueueRefusesWithoutStoring) {
   Start();
   FlowRecord flow;
@@ -127,7 +140,8 @@ TEST_F(QueueTest, TheSameSweepAgainRetriesWhatFailedOrWasCancelled) {
   Start();
   Create(SweepOver("s", {2, 4, 5}));
   ASSERT_TRUE(Eventually([&] { return Status().flows().pending() == 1; }));
-  EXPECT_EQ(OrThrow(engine_->Cancel("s")).sweep().state(), pb::CANCELLED);
+  OrThrow(engine_->Cancel("s"));
+  EXPECT_EQ(OrThrow(engine_->Get("s")).sweep().state(), pb::CANCELLED);
   EXPECT_EQ(Await("s")[2].error(), "broken");
   EXPECT_TRUE(absl::IsAlreadyExists(
       engine_->sweeps().Create(SweepOver("s", {2}), absl::OkStatus).status()));

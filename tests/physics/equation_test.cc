@@ -93,7 +93,8 @@ void ExpectPlainSlopes(int n) {
   const std::vector<float> vertex = Whole(wedge, n);
   const std::vector<float> fast = Whole(slope_by_patch, n);
   const PlainEquation plain(parameters, kScale, vertex);
-  for (int i = 0; i<n * n * n; i += n> 24 ? 53 : 1) {
+  const int stride = n > 24 ? 53 : 1;
+  for (int i = 0; i < n * n * n; i += stride) {
     ASSERT_NEAR(fast[i], plain.Slope(i / n / n, i / n % n, i % n), 1e-5) << "entry " << i;
   }
 

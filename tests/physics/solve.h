@@ -13,8 +13,9 @@ inline FlowResult Solve(const FlowParameters& parameters, const FlowOptions& opt
 inline std::vector<float> Whole(const Floats& wedge, int n) {
   std::vector<float> whole(static_cast<size_t>(n) * n * n);
   const Symmetry symmetry(n);
-  for (int k1 = 0; k1 < n; ++k1)
+  for (int k1 = 0; k1 < n; ++k1) {
     symmetry.ExpandPlane(wedge.data(), k1, &whole[whole.size() / n * k1]);
+  }
   return whole;
 }
 

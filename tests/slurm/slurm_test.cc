@@ -45,8 +45,9 @@ TEST_F(Slurm, ASweepLargerThanMaxArraySizeEqualsALocalRun) {
   StartOnCluster(
       "--partition main --local-seconds 0.015 --task-seconds 0.04 --sbatch=--comment=ours");
   const pb::Sweep result = Sweep(sweep);
-  for (int i = 0; i < 28; ++i)
+  for (int i = 0; i < 28; ++i) {
     EXPECT_EQ(result.flows(i).final_scale(), truth.flows(i).final_scale());
+  }
   Array("export 4 --snapshots 9");
   EXPECT_TRUE(Contents(files / "array.npy") == Contents(files / "local.npy"));
   EXPECT_EQ(FlowsStarted(), 14);  // those at nk 16 ran in the daemon

@@ -99,8 +99,9 @@ TEST(Training, LearnsAndAResumedRunEqualsAnUnbrokenOne) {
 
   Arrays arrays = surrogate->Save();
   const Point point = MadeUp(0.4).point;
-  EXPECT_EQ(OrThrow(Surrogate::Load(model, arrays))->Vertices(point, {0.7}),
-            surrogate->Vertices(point, {0.7}));
+  const auto loaded = OrThrow(Surrogate::Load(model, arrays));
+  EXPECT_EQ(loaded->Vertices(loaded->Follow(point), {0.7}),
+            surrogate->Vertices(surrogate->Follow(point), {0.7}));
   arrays["basis"].values[3] = NAN;
   EXPECT_THAT(MessageOf(Surrogate::Load(model, arrays).status()), HasSubstr("basis is not finite"));
   arrays["kernel/0/weight"].shape = {32, 24};
