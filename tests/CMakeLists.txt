@@ -45,6 +45,5 @@ add_tests(model_tests LABEL models
 
 find_package(benchmark REQUIRED)
 add_executable(benchmarks
-  benchmarks/analysis_bench.cc benchmarks/command_bench.cc benchmarks/service_bench.cc
-  benchmarks/solver_bench.cc)
+  benchmarks/service_bench.cc benchmarks/solver_bench.cc benchmarks/surrogate_bench.cc)
 target_link_libraries(benchmarks PRIVATE frg_programs frg_physics benchmark::benchmark_main)

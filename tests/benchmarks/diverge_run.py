@@ -1,6 +1,7 @@
 """One divERGe flow of the Hubbard model at van Hove filling, in a process of its own."""
 
 import ctypes
+import functools
 import itertools
 import math
 import multiprocessing
@@ -16,7 +17,6 @@ import diverge
 import numpy as np
 from numpy.typing import NDArray
 
-# isort: split
 from diverge_orders import Susceptibilities
 
 CORES = len(os.sched_getaffinity(0))
@@ -43,16 +43,21 @@ class Settings:
     thin: bool = False  # divERGe's default: thin the mesh away from the Fermi surface.
     adams: bool = False  # Our third-order steps in place of divERGe's Euler steps.
     refinement: int = 1  # Truncated unity: loop points per mesh point and axis.
-    max_steps: int | None = None
+    vstop: float = VSTOP
+    budget: float = math.inf  # Seconds, after which no further step starts.
 
 
 @dataclass(frozen=True)
 class Result:
-    scale: float | None  # Where max |V| reaches VSTOP; None if the flow ended before.
+    scale: float | None  # Where max |V| reaches vstop; None if the flow ended before.
     leading: str
     steps: int
-    seconds: float  # From building the model to the last step; no start-up or output.
-    step_seconds: float
+    step_seconds: float  # Of the fastest step. All do the same work.
+
+    @property
+    def seconds(self) -> float:
+        """Leaves out divERGe's set-up, and whatever else slowed it down."""
+        return self.steps * self.step_seconds
 
 
 def make_model(settings: Settings) -> Any:
@@ -140,7 +145,6 @@ def adams_steps(flow: Any, vertex: NDArray[np.complex128], settings: Settings) -
 def run_here(settings: Settings) -> Result:
     diverge.mpi_loglevel_set(0)
     diverge.init(None, None)
-    began = time.perf_counter()
     model = make_model(settings)
     orders = None
     if settings.patches:
@@ -153,37 +157,33 @@ def run_here(settings: Settings) -> Result:
         flow = diverge.flow_step_init(model, "tu", "PCD")
 
     steps = adams_steps(flow, vertex, settings) if settings.adams else euler_steps(flow, settings)
-    history = [(settings.start, U)]
-    final_scale = None
-    first_step = time.perf_counter()
-    for scale, largest in itertools.islice(steps, settings.max_steps):
-        last_scale, last_largest = history[-1]
-        history.append((scale, largest))
+    last_scale, last_largest, final_scale = settings.start, U, None
+    durations: list[float] = []
+    began = time.perf_counter()
+    for scale, largest in steps:
+        durations.append(time.perf_counter() - began)
         if orders:
             orders.record(scale, vertex)
-        if largest >= VSTOP:  # Like frgd, locate the stop inside the step.
-            final_scale = float(np.interp(VSTOP, (last_largest, largest), (last_scale, scale)))
+        if largest >= settings.vstop:  # Like frgd, locate the stop inside the step.
+            final_scale = np.interp(settings.vstop, (last_largest, largest), (last_scale, scale))
+        if final_scale or sum(durations) > settings.budget:
             break
-    ended = time.perf_counter()
-
-    count = len(history) - 1
-    return Result(
-        scale=final_scale,
-        leading=orders.leading(settings.start) if orders and final_scale else "none",
-        steps=count,
-        seconds=ended - began,
-        step_seconds=(ended - first_step) / count,
-    )
+        last_scale, last_largest, began = scale, largest, time.perf_counter()
+    leading = orders.leading(settings.start) if orders and final_scale else ""
+    return Result(final_scale, leading, len(durations), min(durations))
 
 
-def run(settings: Settings, threads: int = CORES) -> Result:
+def run_on(threads: int, settings: Settings) -> Result:
     """divERGe keeps buffers in static variables, so every flow gets a fresh process."""
     os.environ["OMP_NUM_THREADS"] = str(threads)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(run_here, settings).result()
 
 
-def best_threads(settings: Settings) -> int:
-    """On coarse meshes divERGe can be faster on one thread than on several."""
-    probe = replace(settings, max_steps=1)
-    return min({1, CORES}, key=lambda threads: run(probe, threads).step_seconds)
+@functools.cache
+def run(settings: Settings) -> Result:
+    """On one thread or all, whichever takes a step faster."""
+    probes = {n: run_on(n, replace(settings, budget=0)) for n in {1, CORES}}
+    threads = min(probes, key=lambda n: probes[n].step_seconds)
+    enough = probes[threads].seconds > settings.budget
+    return probes[threads] if enough else run_on(threads, settings)

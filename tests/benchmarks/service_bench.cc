@@ -1,10 +1,12 @@
 // A real frgd, through gRPC with TLS and through frgctl.
+#include <unistd.h>
+
 #include <algorithm>
 #include <thread>
 
-#include "absl/strings/str_format.h"
 #include "common/numbers.h"
 #include "tests/benchmarks/measure.h"
+#include "tests/support/cluster.h"
 
 namespace frg {
 namespace {
@@ -24,6 +26,18 @@ pb::Flow SubmitAndWait(Daemon& daemon, double tprime, double u, int64_t nk) {
 double PeakMegabytes(Process& process) {
   const std::string status = Contents(absl::StrCat("/proc/", process.pid(), "/status"));
   return std::stod(status.substr(status.find("VmHWM:") + 6)) / 1000;
+}
+
+// What one flow adds to the daemon's peak memory.
+void Memory(benchmark::State& state) {
+  Lab lab;
+  lab.Start();
+  Daemon daemon = lab.Connect();
+  SubmitAndWait(daemon, -0.3, 3, 16);
+  const double before = PeakMegabytes(lab.frgd());
+  while (state.KeepRunning()) SubmitAndWait(daemon, -0.3, 3, state.range(0));
+  state.counters["MB"] = PeakMegabytes(lab.frgd()) - before;
+  state.counters["daemon_MB"] = before;
 }
 
 // From request to stored result with nothing cached, and then for another U; in milliseconds.
@@ -47,34 +61,14 @@ void VanHoveLine(benchmark::State& state) {
     state.counters[name + "_median"] = 1e3 * values[values.size() / 2];
     state.counters[name + "_worst"] = 1e3 * values.back();
   }
-  state.counters["peak_MB"] = PeakMegabytes(lab.frgd());
   state.counters["stored_MB"] = daemon.Ask(&Stub::GetStatus, {}).cache_bytes() / 2e6 / points;
 }
 
+// On this many threads.
 void Sweep100(benchmark::State& state) {
   Lab lab;
-  lab.Start();
+  lab.Start({"--threads", std::to_string(state.range(0))});
   while (state.KeepRunning()) RunOrThrow(lab, "sweep --name vh --tprime -0.495:0:100");
-}
-
-// Calls on a database with this many jobs; in milliseconds.
-void Calls(benchmark::State& state) {
-  Lab lab;
-  lab.Start();
-  Daemon daemon = lab.Connect();
-  SubmitAndWait(daemon, -0.3, 3, 48);
-  RunOrThrow(lab, absl::StrCat("sweep --detach --name many --tprime -0.3:-0.3:", state.range(0)));
-  const std::map<std::string, std::function<void()>> calls = {
-      {"cache_hit", [&] { SubmitAndWait(daemon, -0.3, 3, 48); }},
-      {"show", [&] { daemon.Get("50"); }},
-      {"list", [&] { daemon.Ask(&Stub::ListFlows, {}); }},
-      {"status", [&] { daemon.Ask(&Stub::GetStatus, {}); }},
-      {"frgctl_cache_hit", [&] { RunOrThrow(lab, "submit --tprime -0.3"); }}};
-  while (state.KeepRunning()) {
-    for (const auto& [name, call] : calls) {
-      state.counters[name].value += 1e3 * Seconds(call) / static_cast<double>(state.max_iterations);
-    }
-  }
 }
 
 // While large flows fill all threads; in milliseconds.
@@ -93,32 +87,35 @@ void UnderLoad(benchmark::State& state) {
     state.counters["submit"] = 1e3 * Seconds([&] { SubmitAndWait(daemon, -0.3, 3, 48); });
     state.counters["cancel"] = 1e3 * Seconds([&] {
                                  daemon.Ask(&Stub::Cancel, JobNamed("large"));
-                                 while (running() > 0)
+                                 while (running() > 0) {
                                    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+                                 }
                                });
     load();
     state.counters["sigterm"] = 1e3 * Seconds([&] { lab.Stop(); });
   }
 }
 
-void Export(benchmark::State& state, const std::string& file) {
+// What frgd itself spends on each flow that Slurm computes, in CPU milliseconds.
+void SlurmOverhead(benchmark::State& state) {
+  const Cluster cluster(1001);
+  if (!cluster.problem().empty()) return state.SkipWithError(cluster.problem().c_str());
   Lab lab;
-  lab.Start();
-  RunOrThrow(lab, absl::StrCat("submit --tprime -0.3 --nk ", state.range(0)));
-  const std::string command =
-      absl::StrFormat("export 1 -o %s --snapshots %d", file, state.range(1));
-  while (state.KeepRunning()) RunOrThrow(lab, command);
-  state.SetBytesProcessed(state.iterations() * std::filesystem::file_size(lab.files / file));
-}
-
-void Import(benchmark::State& state) {
-  Lab lab;
-  lab.Start();
-  RunOrThrow(lab, "sweep --name s --tprime -0.3 --u 3:3.1:10");
-  RunOrThrow(lab, "export s -o s.h5 --layout neuralfrg --snapshots 64");
-  for (int i = 0; state.KeepRunning(); ++i)
-    RunOrThrow(lab, absl::StrCat("import s.h5 --name s", i));
-  state.SetBytesProcessed(state.iterations() * std::filesystem::file_size(lab.files / "s.h5"));
+  lab.Start(
+      Words("--executor slurm --local-seconds 0 --task-seconds 10 --poll-seconds 2 --throttle 2"),
+      {cluster.variable()});
+  const auto cpu_milliseconds = [&] {
+    const Arguments fields = Words(Contents(absl::StrCat("/proc/", lab.frgd().pid(), "/stat")));
+    double ticks = 0;
+    for (int i = 13; i <= 16; ++i) ticks += std::stod(fields.at(i));  // its own and its children's
+    return 1e3 * ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
+  };
+  const double before = cpu_milliseconds();
+  const std::string sweep =
+      absl::StrCat("sweep --name s --tprime -0.25:0:", state.range(1), " --nk ", state.range(0));
+  while (state.KeepRunning()) RunOrThrow(lab, sweep);
+  state.counters["frgd_ms_per_flow"] =
+      (cpu_milliseconds() - before) / static_cast<double>(state.range(1));
 }
 
 BENCHMARK(VanHoveLine)
@@ -127,20 +124,10 @@ BENCHMARK(VanHoveLine)
     ->Args({192, 3})
     ->Iterations(1)
     ->Apply(InMilliseconds);
-BENCHMARK(Sweep100)->Apply(Once);
+BENCHMARK(Sweep100)->Arg(1)->Arg(2)->Apply(Once);
+BENCHMARK(Memory)->Arg(48)->Arg(96)->Arg(192)->Arg(256)->Apply(Once);
+BENCHMARK(SlurmOverhead)->Args({48, 300})->Args({192, 4})->Apply(Once);
 BENCHMARK(UnderLoad)->Apply(Once);
-BENCHMARK(Calls)->Arg(100)->Arg(100'000)->Iterations(50)->Apply(InMilliseconds);
-BENCHMARK_CAPTURE(Export, npy, "v.npy")
-    ->Args({48, 32})
-    ->Args({48, 500})
-    ->Args({96, 100})
-    ->Apply(InMilliseconds);
-BENCHMARK_CAPTURE(Export, hdf5, "v.h5")
-    ->Args({48, 32})
-    ->Args({48, 500})
-    ->Args({96, 100})
-    ->Apply(InMilliseconds);
-BENCHMARK(Import)->Apply(InMilliseconds);
 
 }  // namespace
 }  // namespace frg

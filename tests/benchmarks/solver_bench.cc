@@ -1,5 +1,6 @@
-// The solver's parts, in this process, on all cores.
+// The solver's parts, in this process. Arguments are N_k and the number of threads.
 #include <benchmark/benchmark.h>
+#include <tbb/global_control.h>
 
 #include <algorithm>
 #include <random>
@@ -15,7 +16,12 @@ FlowParameters DWave(const benchmark::State& state) {
   return {.tprime = -0.3, .mu = -1.2, .nk = static_cast<int>(state.range(0))};
 }
 
+tbb::global_control Threads(const benchmark::State& state) {
+  return {tbb::global_control::max_allowed_parallelism, static_cast<size_t>(state.range(1))};
+}
+
 void LoopTables(benchmark::State& state) {
+  const tbb::global_control threads = Threads(state);
   const PoleExpansion poles(Regulator::kTemperature, Resolution(0.01).pole_spacing);
   while (state.KeepRunning()) {
     const BandTables tables(DWave(state));
@@ -25,6 +31,7 @@ void LoopTables(benchmark::State& state) {
 }
 
 void RightHandSide(benchmark::State& state) {
+  const tbb::global_control threads = Threads(state);
   const BandTables tables(DWave(state));
   Loops loops;
   tables.loops->Evaluate(PoleExpansion(Regulator::kTemperature, 0.4).At(1), {}, loops);
@@ -37,6 +44,7 @@ void RightHandSide(benchmark::State& state) {
 }
 
 void WholeFlow(benchmark::State& state) {
+  const tbb::global_control threads = Threads(state);
   while (state.KeepRunning()) {
     const FlowResult flow = OrThrow(SolveFlow(DWave(state), BandTables(DWave(state))));
     state.counters["evaluations"] = flow.evaluations;
@@ -78,11 +86,13 @@ void Accuracy(benchmark::State& state) {
 }
 
 void Sizes(benchmark::internal::Benchmark* benchmark) {
-  benchmark->Arg(48)->Arg(96)->Arg(192)->UseRealTime()->Unit(benchmark::kMillisecond);
+  benchmark->ArgsProduct({{16, 40, 48, 56, 96, 128, 192, 256}, {1, 2}})
+      ->UseRealTime()
+      ->Unit(benchmark::kMillisecond);
 }
 
 BENCHMARK(LoopTables)->Apply(Sizes);
-BENCHMARK(RightHandSide)->Apply(Sizes)->Arg(40)->Arg(56)->Arg(128)->Arg(256);
+BENCHMARK(RightHandSide)->Apply(Sizes);
 BENCHMARK(WholeFlow)->Apply(Sizes);
 BENCHMARK(Accuracy)->Iterations(60)->Unit(benchmark::kSecond);
 
