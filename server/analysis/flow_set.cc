@@ -17,8 +17,9 @@ void AskForHugePages(Eigen::MatrixXf& matrix) {
   constexpr size_t kHugePage = 2 << 20;
   void* start = matrix.data();
   size_t bytes = matrix.size() * sizeof(float);
-  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) {
     madvise(start, bytes, MADV_HUGEPAGE);
+  }
 }
 
 }  // namespace

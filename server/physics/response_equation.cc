@@ -1,7 +1,5 @@
 #include "server/physics/response_equation.h"
 
-#include <algorithm>
-
 #include "server/physics/coupling.h"
 
 namespace frg {

@@ -4,6 +4,7 @@
 
 #include "common/status.h"
 #include "server/physics/parallel.h"
+#include "server/physics/parameters.h"
 #include "server/physics/step_shape.h"
 #include "server/trajectory/frame_codec.h"
 
@@ -46,11 +47,14 @@ absl::Status Trajectory::VertexAt(double time, absl::Span<float> vertex) {
   for (const auto& [index, weight] : weights) {
     unused.contains(index) ? void(frames_.insert(unused.extract(index))) : missing.push_back(index);
   }
-  std::vector<Floats> fresh;
-  for (auto& [index, frame] : unused) fresh.push_back(std::move(frame));
-  fresh.resize(missing.size());
+  std::vector<Floats> fresh(missing.size());
+  for (Floats& frame : fresh) {
+    if (!unused.empty()) frame = std::move(unused.extract(unused.begin()).mapped());
+  }
+  // The largest imported frames go one at a time, since each needs twice its size meanwhile.
+  const size_t cost = shape().size() <= WedgeSize(kMaxPatches) ? 3 * shape().size() : 0;
   FRG_RETURN_IF_ERROR(Guarded([&] {
-    ParallelFor(static_cast<int>(missing.size()), 3 * shape().size(), [&](int i) {
+    ParallelFor(static_cast<int>(missing.size()), cost, [&](int i) {
       fresh[i].resize(shape().size());
       OrThrow(DecodeFrame(OrThrow(load_(missing[i])), absl::MakeSpan(fresh[i])));
     });

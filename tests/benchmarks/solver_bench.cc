@@ -7,6 +7,7 @@
 
 #include "common/status.h"
 #include "server/physics/flow.h"
+#include "server/physics/kernels/pole_sums.h"
 
 namespace frg {
 namespace {
@@ -28,6 +29,16 @@ void LoopTables(benchmark::State& state) {
     Loops loops;
     for (double scale : {8.0, 0.2, 0.005}) tables.loops->Evaluate(poles.At(scale), {}, loops);
   }
+}
+
+// The inner loop of those tables, on one thread.
+void PoleTerms(benchmark::State& state) {
+  constexpr size_t kNodes = 256;
+  const std::vector<NodeFactors> factors(kNodes);
+  const Floats energies(kNodes * kShiftBatch, 1);
+  PoleSums sums{};
+  while (state.KeepRunning()) AddPoleSums({}, factors, energies.data(), sums);
+  state.SetItemsProcessed(state.iterations() * kNodes * kShiftBatch * kPolesPerBlock);
 }
 
 void RightHandSide(benchmark::State& state) {
@@ -92,6 +103,7 @@ void Sizes(benchmark::internal::Benchmark* benchmark) {
 }
 
 BENCHMARK(LoopTables)->Apply(Sizes);
+BENCHMARK(PoleTerms);
 BENCHMARK(RightHandSide)->Apply(Sizes);
 BENCHMARK(WholeFlow)->Apply(Sizes);
 BENCHMARK(Accuracy)->Iterations(60)->Unit(benchmark::kSecond);

@@ -123,6 +123,12 @@ TEST_F(Models, LearnFromImportsAndFromFlowsThatNeverDiverge) {
   ExpectError(Run("predict i --tprime 0.1"), 2, "outside the model's range");
   ExpectError(Run("predict i --tprime -0.1 --u 2"), 2, "not an input");
 
+  Succeed("import s.h5 --name renamed --inputs g");
+  Succeed("train renamed --name g --steps 300");
+  EXPECT_EQ(Predict("g --set g=-0.07").final_scale(), Predict("i --tprime -0.07").final_scale());
+  Succeed("plot vertex --set g=-0.07 g");
+  ExpectError(Run("predict g --set g"), 2, "--set is 'g', but must be NAME=NUMBER");
+
   Succeed("sweep --name weak --tprime 0 --u 0:3:13 --nk 16 --scale-min 0.05 --keep summary");
   Succeed("train weak --name w --steps 300 --checks 4");
   const pb::Prediction weak = Predict("w --u 0.8 --surrogate-only");
