@@ -18,6 +18,7 @@ void ArrayFile::Add(const pb::DataPart& part) {
       const Shape shape(chunk.shape().begin(), chunk.shape().end());
       slice_bytes_ =
           std::accumulate(shape.begin() + 1, shape.end(), sizeof(float), std::multiplies());
+      partial_slice_.reserve(slice_bytes_);
       next_slice_ = 0;
       BeginLarge(chunk.name(), shape);
     }

@@ -115,6 +115,7 @@ def euler_steps(flow: Any, settings: Settings) -> Steps:
     euler = diverge.euler_defaults_CPP()
     euler.Lambda, euler.dLambda = settings.start, -settings.step * settings.start
     euler.dLambda_fac, euler.dLambda_fac_scale = settings.step, 10 * settings.step
+    euler.maxvert = settings.vstop
     while True:
         diverge.flow_step_euler(flow, euler.Lambda, euler.dLambda)
         largest = diverge.flow_step_vertmax_r(flow, None)

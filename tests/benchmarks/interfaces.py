@@ -283,7 +283,7 @@ def large(bench):
     bench.time("show that sweep", floor, raw_pages, lambda: client.table(name), f"show {name}", 3)
     bench.query(
         "export its last vertices",
-        lambda: [client.vertex(i) for i in ids],
+        lambda: client.vertices(name),
         f"export {name} -o v.npy",
         "ReadFlows",
         repeats=1,

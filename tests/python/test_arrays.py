@@ -28,6 +28,14 @@ def test_the_vertex_is_the_one_that_frgctl_exports(client, daemon, bin_dir, flow
     assert_array_equal(client.vertex(flow), np.load(tmp_path / "v.npy"))
 
 
+def test_a_sweeps_vertices_come_in_its_order(client, line):
+    flows = client.flows(line)
+    assert_array_equal(client.vertices(line), [client.vertex(flow) for flow in flows])
+    assert_array_equal(client.vertices("line", scale=1)[2], client.vertex(flows[2], scale=1))
+    with pytest.raises(frgd.InvalidInput, match="differ in nk"):
+        client.vertices(client.sweep("sizes", tprime=0, nk=[16, 24]))
+
+
 def test_imported_flows_come_back(client):
     random = np.random.default_rng(0)
     vertices = [random.normal(size=(count, 72, 72, 72)).swapaxes(1, 3) for count in (2, 3)]

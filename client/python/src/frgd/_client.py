@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, TypeVar, overload
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _replies as replies
@@ -227,6 +228,16 @@ class Client:
         snapshots = 1 if scale is None else None
         vertex: Floats = self.trajectory(flow, snapshots=snapshots, scales=scale).vertices[0]
         return vertex
+
+    def vertices(self, sweep: Sweep | str, *, scale: float | None = None) -> Floats:
+        """V[flow, k1, k2, k3] at that scale, or at each flow's stop, in the sweep's order."""
+        sampling = requests.sampling(None, scale, None)
+        flows = [
+            {"id": flow.id, "sampling": sampling} for flow in self.flows(_id(self.wait(sweep)))
+        ]
+        found = collect(self._daemon.stream("ReadFlows", flows=flows))
+        with checking("the flows differ in nk"):
+            return np.concatenate([arrays["vertices"] for _, arrays in found])
 
     def import_flows(
         self,
