@@ -116,7 +116,7 @@ def euler_limit(settings: Settings) -> tuple[float, int]:
 
 
 def truncated_unity_causes() -> None:
-    """Its stop is on the vertex's components in form factors, and so depends on the order."""
+    """It applies the stop to each channel's components in form factors, and not to V."""
     table("Truncated unity, extrapolated to a step of 0", "t'; vstop; frgd; divERGe")
     for tprime, vstop in [*((tprime, VSTOP) for tprime in TPRIMES), (-0.25, 300)]:
         ours = frgd(48, tprime, vstop).scale
