@@ -74,7 +74,7 @@ absl::Status FlowSource::Restore(const std::vector<pb::Flow>& flows) const {
   if (missing.size() < 2 || bytes > sizes.cache_limit_bytes) return absl::OkStatus();
 
   pb::CreateSweepRequest sweep;
-  sweep.set_name(absl::StrCat("restore-", std::random_device()()));
+  sweep.set_name(absl::StrCat(kOwnPrefix, "restore-", std::random_device()()));
   const auto span = absl::MakeSpan(missing);
   FRG_RETURN_IF_ERROR(
       engine.queue().Admit(span, [&] { return engine.jobs().AddSweep(sweep, span); }));

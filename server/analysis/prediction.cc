@@ -4,6 +4,7 @@
 #include "common/numbers.h"
 #include "server/analysis/model_domain.h"
 #include "server/jobs/grid.h"
+#include "server/jobs/names.h"
 #include "server/physics/verdict.h"
 
 namespace frg {
@@ -52,12 +53,12 @@ std::vector<pb::Flow> Solve(const FlowSource& source, pb::CreateSweepRequest swe
     return {OrThrow(queue.Await(flow.id(), source.keep_going))};
   }
   const size_t hash = std::hash<std::string>()(sweep.SerializeAsString());
-  sweep.set_name(absl::StrFormat("predict-%016x", hash));
+  sweep.set_name(absl::StrFormat("%spredict-%016x", kOwnPrefix, hash));
   Sweeps& sweeps = source.engine.sweeps();
-  absl::Status status = sweeps.Create(sweep, source.keep_going).status();
+  absl::Status status = sweeps.CreateOwn(sweep, source.keep_going).status();
   if (absl::IsAlreadyExists(status)) {  // it has lost flows
     OrThrow(sweeps.Remove(sweep.name(), source.keep_going));
-    status = sweeps.Create(sweep, source.keep_going).status();
+    status = sweeps.CreateOwn(sweep, source.keep_going).status();
   }
   OrThrow(status);
   return OrThrow(source.Await({sweep.name()}));

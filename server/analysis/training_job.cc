@@ -5,6 +5,7 @@
 #include "server/analysis/least_sure.h"
 #include "server/analysis/training_plan.h"
 #include "server/jobs/crash_log.h"
+#include "server/jobs/names.h"
 #include "server/surrogate/report.h"
 #include "server/surrogate/training.h"
 
@@ -15,8 +16,8 @@ using Clock = std::chrono::steady_clock;
 
 // Round 0 holds the checks.
 std::string RoundSweep(int64_t model, int round) {
-  return round == 0 ? absl::StrCat("model-", model, "-checks")
-                    : absl::StrCat("model-", model, "-round-", round);
+  return absl::StrCat(kOwnPrefix, "model-", model,
+                      round == 0 ? "-checks" : absl::StrCat("-round-", round));
 }
 
 // Its steps throw StatusError.
@@ -104,7 +105,8 @@ class TrainingJob {
     for (const Location& location : locations) {
       *sweep.mutable_grid()->add_points() = location.parameters;
     }
-    const absl::Status status = source_.engine.sweeps().Create(sweep, source_.keep_going).status();
+    const absl::Status status =
+        source_.engine.sweeps().CreateOwn(sweep, source_.keep_going).status();
     // After a restart on another kind of processor, a round's picks may differ from the first time.
     if (round == 0 || !absl::IsAlreadyExists(status)) OrThrow(status);
   }
@@ -165,7 +167,12 @@ class TrainingJob {
     for (const pb::Flow& flow : flows) {
       examples.push_back(OrThrow(ExampleOf(model_, flow)));
       examples.back().snapshots = [this, flow](const std::vector<double>& times) {
-        return OrThrow(source_.Snapshots(flow, times));
+        Eigen::MatrixXf snapshots = OrThrow(source_.Snapshots(flow, times));
+        if (times.size() == kSnapshots && snapshots.isZero(0)) {
+          throw StatusError(Invalid("flow ", flow.id(), " is zero throughout, so it has no ",
+                                    "relative error; remove it from the sweep"));
+        }
+        return snapshots;
       };
     }
     return examples;

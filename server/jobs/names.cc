@@ -27,6 +27,9 @@ absl::Status CheckName(const std::string& name) {
     return Invalid("name is '", name, "', but must not be a whole number or end in @ and digits: ",
                    "those stand for flows and for versions of models");
   }
+  if (name.starts_with(kOwnPrefix)) {
+    return Invalid("name starts with '", kOwnPrefix, "', which marks the daemon's own sweeps");
+  }
   return absl::OkStatus();
 }
 

@@ -51,6 +51,11 @@ absl::StatusOr<std::vector<FlowRecord>> Sweeps::Prepare(const std::vector<pb::Pa
 absl::StatusOr<pb::Sweep> Sweeps::Create(pb::CreateSweepRequest request,
                                          const KeepGoing& keep_going) {
   FRG_RETURN_IF_ERROR(CheckName(request.name()));
+  return CreateOwn(std::move(request), keep_going);
+}
+
+absl::StatusOr<pb::Sweep> Sweeps::CreateOwn(pb::CreateSweepRequest request,
+                                            const KeepGoing& keep_going) {
   if (request.keep() == pb::KEEP_UNSPECIFIED) request.set_keep(pb::TRAJECTORY);
   FRG_ASSIGN_OR_RETURN(const auto points, ExpandGrid(request.grid()));
   FRG_RETURN_IF_ERROR(CheckRefinement(request, points.front()));
@@ -70,9 +75,14 @@ absl::StatusOr<pb::Sweep> Sweeps::Create(pb::CreateSweepRequest request,
 absl::Status Sweeps::Reopen(const SweepRecord& existing, const pb::CreateSweepRequest& request,
                             size_t points) {
   FRG_ASSIGN_OR_RETURN(const auto earlier, jobs_.GetSweepRequest(existing.id));
-  if (!google::protobuf::util::MessageDifferencer::Equals(earlier, request) ||
-      existing.sweep.counts().total() < points) {  // some have been removed
+  if (!google::protobuf::util::MessageDifferencer::Equals(earlier, request)) {
     return JobStore::NameTaken(request.name());
+  }
+  // Added again, they would come last, and the rows would no longer follow the grid.
+  if (existing.sweep.counts().total() < points) {
+    return absl::AlreadyExistsError(
+        absl::StrCat("flows have been removed from sweep '", request.name(),
+                     "'; run it under a new name, and the others will come from the cache"));
   }
   FRG_RETURN_IF_ERROR(jobs_.Reopen(existing.id, !request.refine().empty()));
   return queue_.Resume(existing.id);

@@ -15,6 +15,8 @@ class Sweeps {
   Sweeps(JobStore& jobs, Queue& queue, Changes& changes);
 
   absl::StatusOr<pb::Sweep> Create(pb::CreateSweepRequest request, const KeepGoing& keep_going);
+  // The same with any name, such as one that starts with kOwnPrefix.
+  absl::StatusOr<pb::Sweep> CreateOwn(pb::CreateSweepRequest request, const KeepGoing& keep_going);
   absl::StatusOr<pb::Sweep> Get(const std::string& name) const;
   pb::Sweep Describe(const SweepRecord& record) const;
   absl::Status Cancel(const std::string& name);

@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "common/numbers.h"
-#include "common/status.h"
 
 namespace frg {
 
@@ -21,9 +20,6 @@ ReducedExamples::ReducedExamples(std::vector<Example> all, double start_time,
     if (!stream) stream.emplace(snapshots.rows(), components);
     stream->Add(snapshots, kNegligible);
     peaks.push_back(snapshots.cwiseAbs().maxCoeff());
-    if (peaks.back() == 0) {
-      throw StatusError(Invalid("a flow is zero, so it has no relative error"));
-    }
   }
   const Subspace subspace = std::move(*stream).Finish();
   stream.reset();
