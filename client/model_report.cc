@@ -24,8 +24,8 @@ void PrintModel(const pb::Model& model, std::ostream& out) {
   out << "Model " << IdOf(model) << ", from sweep " << model.request().sweep() << ": "
       << model.architecture() << ", " << InputRanges(model) << "\n";
   if (model.state() != pb::SUCCEEDED) {
-    out << "It is " << StateName(model.state()) << (model.has_error() ? ": " + model.error() : "")
-        << ", at step " << model.step() << " of " << model.steps() << ".\n";
+    out << StateClause(model) << ".\n";
+    if (model.step() > 0) out << "Step " << model.step() << " of " << model.steps() << ".\n";
     return;
   }
   out << absl::StrFormat("Trained on %d flows in %.1f s.\n", model.training_flows(),
@@ -74,9 +74,8 @@ void PrintPrediction(const pb::Prediction& prediction, std::ostream& out) {
     out << "From the solver (flow " << prediction.flow() << "), because " << prediction.reason()
         << ".\n";
   } else {
-    out << absl::StrFormat(
-        "From the surrogate, with an estimated error of %.2g%% in the trajectory.\n",
-        100 * prediction.estimated_error());
+    out << "From the surrogate, with an estimated error of "
+        << Percent(prediction.estimated_error()) << " in the trajectory.\n";
     if (prediction.has_reason()) out << "Beware: " << prediction.reason() << ".\n";
   }
 }

@@ -59,6 +59,11 @@ std::string Bytes(double bytes) { return absl::StrFormat("%.1f MiB", bytes / (1 
 
 std::string StateName(pb::State state) { return absl::AsciiStrToLower(pb::State_Name(state)); }
 
+std::string Percent(double share) {
+  return share < 0.1 ? absl::StrFormat("%.2g%%", 100 * share)
+                     : absl::StrFormat("%.0f%%", 100 * share);
+}
+
 std::string OrderTitle(const std::string& order) {
   const std::map<std::string, std::string> titles = {{"af", "antiferromagnetism"},
                                                      {"fm", "ferromagnetism"},
@@ -107,8 +112,7 @@ void PrintFlow(const pb::Flow& flow, bool with_modes, std::ostream& out) {
   if (flow.imported()) {
     out << "Imported, from l = " << flow.start_time() << " to " << flow.final_time() << ".\n";
   } else if (flow.state() != pb::SUCCEEDED) {
-    out << "It is " << StateName(flow.state()) << (flow.has_error() ? ": " + flow.error() : "")
-        << ".\n";
+    out << StateClause(flow) << ".\n";
   } else {
     PrintResult(flow, out);
     if (with_modes) PrintModes(flow, out);

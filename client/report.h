@@ -13,6 +13,16 @@ namespace frg {
 
 std::string StateName(pb::State state);
 
+// Such as "It was cancelled", for a flow or a model that has not succeeded.
+template <typename Job>
+std::string StateClause(const Job& job) {
+  if (job.state() == pb::FAILED) return "It has failed: " + job.error();
+  return (job.state() == pb::CANCELLED ? "It was " : "It is ") + StateName(job.state());
+}
+
+// With two digits at least, and without a positive exponent.
+std::string Percent(double share);
+
 // Such as "d-wave superconductivity (sc_d)".
 std::string OrderTitle(const std::string& order);
 

@@ -6,6 +6,7 @@
 
 #include "client/plot/flow_figures.h"
 #include "client/plot/style.h"
+#include "client/report.h"
 #include "common/status.h"
 
 namespace frg::plot {
@@ -47,6 +48,23 @@ std::map<std::string, Rows> Branches(const std::vector<Phase>& points) {
   return branches;
 }
 
+// Crosses out the points where a model doubts itself, at the height that `y` gives.
+void MarkUnsure(Figure& figure, const Phases& phases, double Phase::*y,
+                std::vector<std::string>& curves) {
+  Rows rows;
+  for (const Phase& point : phases.points) {
+    if (point.unsure) rows.push_back({point.x, point.*y});
+  }
+  if (rows.empty()) return;
+  const std::string share = Percent(1.0 * rows.size() / phases.points.size());
+  // In a terminal the marks would hide the orders.
+  curves.push_back(
+      figure.text()
+          ? "keyentry with points pt ' ' title " + Verbatim("unsure at " + share + " of it")
+          : figure.Data("unsure", "x, y", rows) +
+                " with points pt 2 ps 0.3 lw 0.6 lc rgb '#000000' title 'model is unsure'");
+}
+
 void DrawPhaseCurve(Figure& figure, const Phases& phases, const std::vector<Phase>& published) {
   std::vector<Phase> all = phases.points;
   all.insert(all.end(), published.begin(), published.end());
@@ -68,6 +86,7 @@ void DrawPhaseCurve(Figure& figure, const Phases& phases, const std::vector<Phas
                                   OrderPen(order, /*open=*/true), "lw 1.2 ps 1.3 title ",
                                   Verbatim(OrderLabel(order) + ", published")));
   }
+  MarkUnsure(figure, phases, &Phase::scale, curves);
   figure.Panel(phases.title, curves);
 }
 
@@ -122,6 +141,7 @@ void DrawPhaseMaps(Figure& figure, const Phases& phases) {
     curves.push_back(curve + "title " + Verbatim(OrderLabel(order)));
     if (order == "none" && !figure.text()) background.push_back(curve + "notitle");
   }
+  MarkUnsure(figure, phases, &Phase::y, curves);
   figure.Panel(phases.title, curves);
   if (!both) return;
   frame();

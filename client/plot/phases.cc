@@ -165,7 +165,9 @@ Phases ModelPhases(Context& context, const pb::Model& model, const PhaseOptions&
   const Reply reply = Receive(context, &Daemon::Stub::Predict, request);
   for (const pb::Prediction& prediction : reply.predictions.predictions()) {
     AddPoint(phases, AsValues(Coordinates(prediction.inputs(), prediction.parameters())),
-             {.scale = prediction.final_scale(), .order = prediction.leading()});
+             {.scale = prediction.final_scale(),
+              .order = prediction.leading(),
+              .unsure = prediction.has_reason()});
   }
   return phases;
 }

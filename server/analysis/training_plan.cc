@@ -59,15 +59,18 @@ absl::StatusOr<std::vector<pb::Flow>> PlanTraining(const FlowSource& source, con
                                                    pb::Model& model) {
   const pb::TrainRequest& request = model.request();
   FRG_ASSIGN_OR_RETURN(std::vector<pb::Flow> flows, source.Await({request.sweep()}));
+  // Without interaction the vertex is zero, and has no relative error.
+  std::erase_if(flows, [](const pb::Flow& flow) {
+    const pb::Parameters& p = flow.parameters();
+    return !flow.imported() && p.u() == 0 && p.v1() == 0 && p.j() == 0;
+  });
+  if (flows.empty()) return Invalid("no flow of the sweep has an interaction");
   FRG_RETURN_IF_ERROR(CommonShape(flows).status());
   FRG_RETURN_IF_ERROR(DescribeDomain(flows, model));
   FRG_RETURN_IF_ERROR(WidenToSampledBox(source.engine.jobs(), model));
   std::set<std::vector<double>> seen;
   std::erase_if(flows, [&](const pb::Flow& flow) {
     const Eigen::VectorXd inputs = OrThrow(ExampleOf(model, flow)).point.inputs;
-    // Without interaction the vertex is zero, and has no relative error.
-    const pb::Parameters& p = flow.parameters();
-    if (!flow.imported() && p.u() == 0 && p.v1() == 0 && p.j() == 0) return true;
     return !seen.emplace(inputs.begin(), inputs.end()).second;
   });
   const int least = model.imported_flows() ? 12 : 4;

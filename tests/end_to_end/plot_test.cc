@@ -115,7 +115,15 @@ TEST_F(Pictures, MapGridsSamplesAndModels) {
   EXPECT_THAT(box, Not(HasSubstr("boxxyerror")));
 
   const auto model = Json<pb::Model>("train grid --name m --steps 200 --checks 4");
-  EXPECT_EQ(CountRows(Script("phase m --points 9"), "order"), 81);
+  const std::string map = Script("phase m --points 9");
+  EXPECT_EQ(CountRows(map, "order"), 81);
+  const auto doubts = Json<pb::Predictions>(absl::StrCat(
+      "predict m --surrogate-only --tprime ", model.inputs(0).low(), ":", model.inputs(0).high(),
+      ":9 --u ", model.inputs(1).low(), ":", model.inputs(1).high(), ":9"));
+  const auto unsure = std::ranges::count_if(doubts.predictions(), &pb::Prediction::has_reason);
+  EXPECT_GT(unsure, 0);
+  EXPECT_EQ(CountRows(map, "unsure"), unsure);
+  EXPECT_THAT(Run("plot phase m").out, HasSubstr("unsure at "));
   EXPECT_EQ(CountRows(Script("phase m --points 9 --at tprime=-0.1"), "branch"), 9);
   EXPECT_EQ(CountRows(Script("loss m"), "loss"), model.losses_size());
   EXPECT_EQ(CountRows(Script("latent m --along u --points 6"), "cells"), 2 * 36);
