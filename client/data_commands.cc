@@ -40,10 +40,13 @@ std::vector<pb::Flow> FlowsToExport(Context& context, const pb::Job& job, bool p
   if (!partial || job.has_flow()) RequireSuccess(context.Wait(job));
   if (job.has_flow()) return {context.daemon().Get(IdOf(job)).flow()};
   std::vector<pb::Flow> flows = context.daemon().FlowsOf(IdOf(job));
-  if (partial) {
-    std::erase_if(flows, [](const pb::Flow& flow) { return flow.state() != pb::SUCCEEDED; });
-  }
+  const size_t left_out = std::erase_if(
+      flows, [&](const pb::Flow& flow) { return partial && flow.state() != pb::SUCCEEDED; });
   if (flows.empty()) throw StatusError(absl::AbortedError("the sweep has no finished flow"));
+  if (left_out > 0) {
+    std::cerr << "This leaves out " << left_out << " of " << left_out + flows.size()
+              << " flows. With --json, export lists the numbers of those in the file.\n";
+  }
   return flows;
 }
 

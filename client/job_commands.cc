@@ -3,8 +3,9 @@
 
 #include <iostream>
 
-#include "absl/strings/str_format.h"
+#include "absl/strings/ascii.h"
 #include "client/context.h"
+#include "client/converge.h"
 #include "client/grid_options.h"
 #include "client/model_report.h"
 #include "client/report.h"
@@ -60,43 +61,6 @@ void Follow(Context& context, pb::Job job, const JobOptions& options) {
   if (!options.detach) job = context.Wait(job);
   PrintJob(context, job, options, /*with_modes=*/false);
   if (!options.detach) RequireSuccess(job);
-}
-
-// At nk, and at about 1.5 and 2 times that.
-void Converge(Context& context, pb::SubmitRequest request, bool csv) {
-  const int first = request.parameters().has_nk() ? request.parameters().nk() : 48;
-  if (first > 128) {
-    throw StatusError(Invalid("nk is ", first, ", but --converge doubles it, so at most 128"));
-  }
-  std::vector<pb::Flow> flows;
-  for (int nk : {first, (first * 3 / 2 + 7) / 8 * 8, first * 2}) {
-    request.mutable_parameters()->set_nk(nk);
-    pb::Job job;
-    *job.mutable_flow() = context.daemon().Ask(&Daemon::Stub::Submit, request);
-    RequireSuccess(job = context.Wait(job));
-    flows.push_back(job.flow());
-  }
-  const pb::Flow& last = flows.back();
-  pb::Convergence result;
-  result.set_diverged(last.diverged());
-  result.set_final_scale(last.final_scale());
-  result.set_leading(last.leading());
-  result.set_orders_agree(true);
-  for (const pb::Flow& flow : flows) {
-    *result.add_flows() = flow;
-    result.set_spread(
-        std::max(result.spread(), std::abs(flow.final_scale() / last.final_scale() - 1)));
-    if (flow.leading() != last.leading()) result.set_orders_agree(false);
-  }
-  context.Output(result, [&] {
-    PrintFlows(flows, csv);
-    if (csv) return;
-    std::cout << Outcome(last.diverged(), last.final_scale(), last.parameters().regulator(),
-                         last.leading())
-              << absl::StrFormat(
-                     "\nThe scales spread by %.2g%%%s.\n", 100 * result.spread(),
-                     result.orders_agree() ? "" : ", and the leading order depends on nk");
-  });
 }
 
 void Submit(Context& context, JobOptions& options) {

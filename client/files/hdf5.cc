@@ -81,6 +81,11 @@ void WriteAttribute(const H5::H5Object& object, const std::string& name, double 
       .write(H5::PredType::NATIVE_DOUBLE, &value);
 }
 
+void WriteInteger(const H5::H5Object& object, const std::string& name, int64_t value) {
+  object.createAttribute(name, H5::PredType::STD_I64LE, H5::DataSpace())
+      .write(H5::PredType::NATIVE_INT64, &value);
+}
+
 std::vector<hsize_t> ShapeOf(const H5::DataSet& array) {
   std::vector<hsize_t> shape(array.getSpace().getSimpleExtentNdims());
   array.getSpace().getSimpleExtentDims(shape.data());

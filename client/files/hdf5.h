@@ -11,6 +11,9 @@
 
 namespace frg {
 
+// Of the files that frgctl writes.
+inline constexpr int kExportFormat = 1;
+
 // Turns the library's exceptions into StatusError, with `context` before the cause.
 void WithHdf5(const std::string& context, absl::FunctionRef<void()> body);
 
@@ -29,6 +32,7 @@ void WriteDoubles(const H5::Group& parent, const std::string& name,
                   const std::vector<hsize_t>& shape, const double* values);
 void WriteAttribute(const H5::H5Object& object, const std::string& name, const std::string& text);
 void WriteAttribute(const H5::H5Object& object, const std::string& name, double value);
+void WriteInteger(const H5::H5Object& object, const std::string& name, int64_t value);
 
 std::vector<hsize_t> ShapeOf(const H5::DataSet& array);
 

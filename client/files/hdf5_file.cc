@@ -9,14 +9,19 @@ namespace {
 void DescribeFlow(const pb::Flow& flow, const H5::Group& group) {
   const H5::Group parameters = group.createGroup("parameters");
   for (const auto& [name, cell] : Coordinates(flow)) {
-    std::visit([&, &key = name](const auto& value) { WriteAttribute(parameters, key, value); },
-               cell);
+    if (name == "nk" && !flow.inputs().contains(name)) {
+      WriteInteger(parameters, name, flow.parameters().nk());
+    } else {
+      std::visit([&, &key = name](const auto& value) { WriteAttribute(parameters, key, value); },
+                 cell);
+    }
   }
+  WriteInteger(group, "id", flow.id());
   WriteAttribute(group, "final_scale", flow.final_scale());
   if (flow.imported()) return;
-  WriteAttribute(group, "diverged", flow.diverged() ? 1 : 0);
+  WriteInteger(group, "diverged", flow.diverged() ? 1 : 0);
   WriteAttribute(group, "leading", flow.leading());
-  WriteAttribute(group, "solver_version", flow.solver_version());
+  WriteInteger(group, "solver_version", flow.solver_version());
   std::vector<double> momenta;
   for (const pb::Momentum& k : flow.patches()) momenta.insert(momenta.end(), {k.x(), k.y()});
   WriteDoubles(group, "patches", {momenta.size() / 2, 2}, momenta.data());
@@ -32,7 +37,7 @@ class Hdf5File final : public ArrayFile {
   Hdf5File(const std::filesystem::path& path, bool many)
       : ArrayFile(path), root_(CreateHdf5(file())), many_(many) {
     WriteAttribute(root_, "format", "frgd");
-    WriteAttribute(root_, "format_version", 1);
+    WriteInteger(root_, "format_version", kExportFormat);
     WriteAttribute(root_, "conventions",
                    "Energies in units of t. vertices[snapshot, k1, k2, k3]: k1 and k2 incoming, k1 "
                    "and k3 with the same spin. times: l = ln(8 / scale). patches: (kx, ky).");

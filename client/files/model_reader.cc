@@ -31,6 +31,15 @@ std::optional<ModelFile> ReadModelFile(const std::filesystem::path& path) {
   std::optional<ModelFile> result;
   ReadHdf5(path, [&](const H5::H5File& file) {
     if (TextAttribute(file, "kind") != "model") return;
+    int format = 0;
+    const H5::Attribute version = file.openAttribute("format_version");
+    if (version.getSpace().getSimpleExtentNpoints() == 1) {
+      version.read(H5::PredType::NATIVE_INT, &format);
+    }
+    if (format > kExportFormat) {
+      throw StatusError(
+          Invalid("it has format version ", format, ", from a newer release; upgrade frgctl"));
+    }
     if (!FromJson(TextAttribute(file, "json"), result.emplace().model)) {
       throw StatusError(Invalid("the model's description is damaged"));
     }

@@ -95,8 +95,7 @@ absl::Status ExportFlow(Queue& queue, ResultStore& results, const pb::ReadFlowRe
   if (const auto times = SampleTimes(sampling, flow.start_time(), flow.final_time()); !times.ok()) {
     return Invalid(times.status().message(), " (flow ", flow.id(), ")");
   }
-  const pb::Keep need =
-      sampling.where_case() == pb::Sampling::WHERE_NOT_SET ? pb::LAST : pb::TRAJECTORY;
+  const pb::Keep need = IsOnlyTheStop(sampling) ? pb::LAST : pb::TRAJECTORY;
   FRG_ASSIGN_OR_RETURN(FlowReader reader, FlowReader::Open(queue, results, flow, need, keep_going));
   // A replacement from a newer solver may stop a little earlier.
   const double stop = reader.flow().final_time();

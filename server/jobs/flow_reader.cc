@@ -81,13 +81,12 @@ absl::Status FlowReader::VertexAt(double time, absl::Span<float> vertex) {
 
 absl::StatusOr<std::vector<double>> SampleTimes(const pb::Sampling& sampling, double start,
                                                 double stop, bool may_extrapolate) {
-  if (sampling.where_case() == pb::Sampling::WHERE_NOT_SET) return std::vector{stop};
+  if (IsOnlyTheStop(sampling)) return std::vector{stop};
   const auto& values =
       sampling.has_scales() ? sampling.scales().values() : sampling.times().values();
   const int count = sampling.snapshots() + values.size();
-  const int least = sampling.has_snapshots() ? 2 : 1;
-  if (count < least || count > kMaxSnapshots) {
-    return Invalid("snapshots is ", count, ", but must be from ", least, " to ", kMaxSnapshots);
+  if (count < 1 || count > kMaxSnapshots) {
+    return Invalid("snapshots is ", count, ", but must be from 1 to ", kMaxSnapshots);
   }
   if (sampling.has_snapshots()) return EvenTimes(start, stop, count);
 

@@ -42,6 +42,10 @@ class FlowReader {
   std::optional<Trajectory> trajectory_;
 };
 
+inline bool IsOnlyTheStop(const pb::Sampling& sampling) {
+  return sampling.where_case() == pb::Sampling::WHERE_NOT_SET || sampling.snapshots() == 1;
+}
+
 // The times that `sampling` picks between `start` and `stop`. Later ones are refused unless
 // `may_extrapolate`.
 absl::StatusOr<std::vector<double>> SampleTimes(const pb::Sampling& sampling, double start,

@@ -51,6 +51,7 @@ TEST_F(Data, NpyHoldsTheWholeVertexAtAnyScale) {
       ASSERT_NEAR(v(15 - a + turn, 15 - b + turn, 15 - c + turn), Number(row, "v"), 0.02);
     }
   }
+  EXPECT_EQ(Array("export 1 --snapshots 1").values, last.values);
   const Npy between = Array("export 1 --scale 0.5");
   const uint32_t shorter = Flow(flow + " --scale-min 0.5").id();
   EXPECT_LT(RelativeError(between.values, Array(absl::StrCat("export ", shorter)).values), 1e-4);
@@ -84,12 +85,12 @@ TEST_F(Data, CsvAndHdf5DescribeASweep) {
   EXPECT_FLOAT_EQ(Dataset("s.h5", "000001/scales").back(), flow.final_scale());
   EXPECT_FLOAT_EQ(Dataset("s.h5", "000001/eigenvalue/pairing_B1").back(), eigenvalue);
   EXPECT_EQ(Dataset("s.h5", "000001/patches").size(), 32);
+  const H5::Group parameters =
+      H5::H5File(files / "s.h5", H5F_ACC_RDONLY).openGroup("000001/parameters");
   double tprime = 0;
-  H5::H5File(files / "s.h5", H5F_ACC_RDONLY)
-      .openGroup("000001/parameters")
-      .openAttribute("tprime")
-      .read(H5::PredType::NATIVE_DOUBLE, &tprime);
+  parameters.openAttribute("tprime").read(H5::PredType::NATIVE_DOUBLE, &tprime);
   EXPECT_EQ(tprime, -0.25);
+  EXPECT_EQ(parameters.openAttribute("nk").getTypeClass(), H5T_INTEGER);
   EXPECT_EQ(Array("export s").shape, "(2, 16, 16, 16)");
 }
 
@@ -102,6 +103,17 @@ TEST_F(Data, ALongSweepIsExportedInItsOrder) {
     const std::vector<float> one = Array(absl::StrCat("export ", flow)).values;
     EXPECT_TRUE(std::equal(one.begin(), one.end(), &all[(flow - 1) * one.size()])) << flow;
   }
+}
+
+TEST_F(Data, APartialExportSaysWhatItLeavesOut) {
+  Start();
+  Succeed(
+      "sweep --name s --tprime -0.33 --u 1 --nk 128 --accuracy 1e-4 --scale-min 1e-5,7 --detach");
+  Succeed("cancel 1");
+  Succeed("watch 2");
+  ExpectError(Run("export s -o s.npy"), 1, "cancelled");
+  EXPECT_THAT(Run("export s -o s.npy --partial").err, HasSubstr("leaves out 1 of 2 flows"));
+  EXPECT_EQ(Array("export s --partial").values, Array("export 2").values);
 }
 
 TEST_F(Data, TheNeuralFrgLayoutGoesOutAndComesBack) {

@@ -59,6 +59,12 @@ TEST_F(Flows, ConvergeGivesTheSpreadOverNk) {
   EXPECT_NEAR(result.final_scale(), 0.0248, 2e-4);
   EXPECT_NEAR(result.spread(), 1 - 0.01753 / 0.0248, 0.01);
   EXPECT_TRUE(result.orders_agree());
+
+  // Between the critical scales at 16 and 32 patches, and above both.
+  const std::string above = "submit --tprime -0.25 --nk 16 --converge --scale-min ";
+  EXPECT_THAT(Run(above + "0.02").out, HasSubstr("Whether it diverges depends on nk"));
+  EXPECT_THAT(Run(above + "0.1").out, HasSubstr("does not diverge at any"));
+  EXPECT_FALSE(Json<pb::Convergence>(above + "0.02").has_spread());
 }
 
 TEST_F(Flows, BadInputGetsOneLineThatNamesTheOption) {

@@ -1,3 +1,5 @@
+#include <H5Cpp.h>
+
 #include "tests/end_to_end/fixture.h"
 
 namespace frg {
@@ -58,6 +60,7 @@ TEST_F(Models, PredictsInPhysicalUnitsAndKnowsWhenToAskTheSolver) {
 }
 
 TEST_F(Models, HaveVersionsAndTravelAsPlainArrays) {
+  Succeed("sweep --name model-1-checks --tprime 0 --nk 16");  // a user's, which must stay
   const pb::Model first = Train("--name m --steps 150 --latent-size 8");
   const std::string point = " --tprime -0.07 --surrogate-only";
   const double scale = Predict("m" + point).final_scale();
@@ -75,10 +78,16 @@ TEST_F(Models, HaveVersionsAndTravelAsPlainArrays) {
   Succeed("export m@1 -o m.h5");
   Succeed("rm m");
   ExpectError(Run("predict m --tprime 0"), 2, "no trained model");
-  EXPECT_EQ(Json<pb::ListSweepsResponse>("list --sweeps").sweeps_size(), 1);
+  EXPECT_EQ(Json<pb::ListSweepsResponse>("list --sweeps").sweeps_size(), 2);
   Succeed("import m.h5 --name copy");
   EXPECT_EQ(Predict("copy" + point).final_scale(), scale);
   EXPECT_EQ(Json<pb::ListModelsResponse>("list --models").models_size(), 1);
+
+  const int newer = 2;
+  H5::H5File(files / "m.h5", H5F_ACC_RDWR)
+      .openAttribute("format_version")
+      .write(H5::PredType::NATIVE_INT, &newer);
+  ExpectError(Run("import m.h5 --name future"), 2, "from a newer release");
 }
 
 TEST_F(Models, TrainingResumesAfterAKillAndCanBeCancelled) {
@@ -130,7 +139,7 @@ TEST_F(Models, LearnFromImportsAndFromFlowsThatNeverDiverge) {
   ExpectError(Run("predict g --set g"), 2, "--set is 'g', but must be NAME=NUMBER");
 
   Succeed("sweep --name weak --tprime 0 --u 0:3:13 --nk 16 --scale-min 0.05 --keep summary");
-  Succeed("train weak --name w --steps 300 --checks 4");
+  EXPECT_EQ(Json<pb::Model>("train weak --name w --steps 300 --checks 4").inputs(0).low(), 0.25);
   const pb::Prediction weak = Predict("w --u 0.8 --surrogate-only");
   EXPECT_EQ(weak.leading(), "none");
   EXPECT_EQ(weak.final_scale(), 0.05);

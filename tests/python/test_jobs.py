@@ -25,7 +25,7 @@ def test_a_flow_is_computed_once(client, flow):
         ({"tprime": -0.1, "nk": 16.5}, "whole number"),
         ({"tprime": -0.1, "nk": 2**40}, "out of range"),
         ({"tprime": -0.1, "mu": 0, "filling": 1}, "only one of"),
-        ({"tprime": -0.1, "keep": "all"}, "ALL"),
+        ({"tprime": -0.1, "keep": "all"}, "one of summary, last, trajectory"),
     ],
 )
 def test_bad_flows_are_refused(client, arguments, message):
@@ -73,6 +73,34 @@ def test_bad_sweeps_are_refused(client, line):
         client.sweep("bad", tprime=frgd.Range(-0.1, 0))
     with pytest.raises(frgd.InvalidInput, match="no points"):
         client.sweep("bad", tprime=0, points=[])
+    with pytest.raises(frgd.InvalidInput, match="tprime has no values"):
+        client.sweep("bad", tprime=[])
+
+
+def test_a_sweep_that_has_lost_a_flow_says_so(client):
+    sweep = client.sweep("holed", tprime=[-0.1, -0.05], nk=16)
+    client.remove(client.flows(sweep)[0])
+    with pytest.raises(frgd.AlreadyExists, match="have been removed"):
+        client.sweep("holed", tprime=[-0.1, -0.05], nk=16)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda client: client.table(""), "not one job"),
+        (lambda client: client.dmd([1, 2]), "not one job"),
+        (lambda client: client.flows(limit=-1), "limit is -1"),
+        (lambda client: client.flows(state="running"), "one of pending"),
+        (lambda client: client.vertex(1, scale=[1, 2]), "one number"),
+        (lambda client: client.vertices("line", scale=np.ones(6)), "one number"),
+        (lambda client: client.predict("net", [{"u": 3}, {"j": 0}]), "the same names"),
+        (lambda client: client.sweep("frgd:model-1-checks", tprime=[0]), "daemon's own"),
+        (lambda client: client.import_flows("frgd:x", [np.ones((1, 2, 2, 2))], [0]), "own"),
+    ],
+)
+def test_bad_arguments_are_named(client, call, message):
+    with pytest.raises(frgd.InvalidInput, match=message):
+        call(client)
 
 
 def test_a_table_spans_pages(client, flow):
@@ -85,6 +113,7 @@ def test_timeout_cancel_and_remove(client, endless):
     with pytest.raises(frgd.Timeout):
         client.wait(sweep, timeout=0.05)
     assert client.get(sweep).state == "running"
+    assert client.flows(state="pending", limit=1)[0].sweep == "endless"
     assert client.cancel(sweep).state == "cancelled"
     with pytest.raises(frgd.JobFailed, match="were cancelled"):
         client.wait(sweep)

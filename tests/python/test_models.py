@@ -23,6 +23,8 @@ def test_predictions_have_the_shape_of_the_inputs(client, model):
     one = client.predict("net", {"tprime": tprime[280, 1]}, surrogate_only=True)
     assert many.leading.shape == many.growth["af"].shape == (300, 2)
     assert one.final_scale.shape == ()
+    rows = client.predict(model, [{"tprime": x} for x in tprime[280]], surrogate_only=True)
+    assert_allclose(rows.final_scale, many.final_scale[280], rtol=1e-4)
     assert many.final_scale[280, 1] == pytest.approx(one.final_scale, rel=1e-4)
 
 
@@ -61,3 +63,12 @@ def test_a_model_of_imported_flows_takes_their_inputs(client):
     model = client.train(client.import_flows("toy", vertices, times, {"g": g}), "toynet", steps=200)
     found = client.predict(model, g=[1.8, 1.2, 1.8], snapshots=1)
     assert_allclose(found.vertices.mean(axis=(1, 2, 3, 4)), [3.6, 2.4, 3.6], rtol=0.1)
+
+
+@pytest.mark.parametrize("zero", range(12))  # in training, or held out as a check
+def test_an_imported_flow_that_is_zero_is_named(client, zero):
+    g = np.arange(12.0) - zero
+    vertices = np.multiply.outer(np.outer(g, [1, 2]), np.ones((4, 4, 4)))
+    sweep = client.import_flows(f"zero at {zero}", vertices, [0, 1], {"g": g})
+    with pytest.raises(frgd.JobFailed, match=f"flow {client.flows(sweep)[zero].id} is zero"):
+        client.train(sweep, "nothing", steps=5)

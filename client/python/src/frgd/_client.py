@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import islice
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, TypeVar, overload
 
@@ -28,7 +29,6 @@ from ._results import (
     Keep,
     Model,
     Predictions,
-    State,
     Status,
     Sweep,
     Trajectory,
@@ -37,9 +37,12 @@ from ._results import (
 JobId = Job | int | str
 _Job = TypeVar("_Job", Flow, Sweep, Model)
 _Record = TypeVar("_Record")
+_StateFilter = Literal["pending", "succeeded", "failed", "cancelled"]
 
 
 def _id(job: JobId) -> str:
+    if not isinstance(job, Job | str | Integral) or job == "":
+        raise InvalidInput(f"{job!r} is not one job, nor a job's number or name")
     return str(job.id if isinstance(job, Job) else job)
 
 
@@ -98,7 +101,10 @@ class Client:
         """Runs one flow, or gets it from the cache: `submit(tprime=-0.3, u=3)`."""
         point = requests.point(parameters)
         reply = self._daemon.ask(
-            "Submit", parameters=point, keep=keep.upper(), request_id=request_id
+            "Submit",
+            parameters=point,
+            keep=requests.choice("keep", keep, Keep),
+            request_id=request_id,
         )
         return self._started(Flow, reply, wait)
 
@@ -122,7 +128,11 @@ class Client:
         """
         grid = requests.grid(parameters, points, sample, seed)
         reply = self._daemon.ask(
-            "CreateSweep", name=name, grid=grid, keep=keep.upper(), refine=refine
+            "CreateSweep",
+            name=name,
+            grid=grid,
+            keep=requests.choice("keep", keep, Keep),
+            refine=refine,
         )
         return self._started(Sweep, reply, wait)
 
@@ -183,10 +193,19 @@ class Client:
         return record(Status, self._daemon.ask("GetStatus"))
 
     def flows(
-        self, sweep: Sweep | str = "", *, state: State | None = None, limit: int | None = None
+        self,
+        sweep: Sweep | str | None = None,
+        *,
+        state: _StateFilter | None = None,
+        limit: int | None = None,
     ) -> list[Flow]:
         """A sweep's flows in its order, or all flows with the newest first."""
-        filters = {"sweep": _id(sweep), "state": state and state.upper()}
+        if limit is not None and not (isinstance(limit, Integral) and limit >= 0):
+            raise InvalidInput(f"limit is {limit!r}, but must be a count")
+        filters = {
+            "sweep": None if sweep is None else _id(sweep),
+            "state": state and requests.choice("state", state, _StateFilter),
+        }
         return list(islice(self._list(Flow, min(limit or 1000, 1000), filters), limit))
 
     def sweeps(self) -> list[Sweep]:
@@ -197,7 +216,7 @@ class Client:
 
     def table(self, sweep: Sweep | str) -> Arrays:
         """Columns for `pandas.DataFrame`, with a row for each flow, finished or not."""
-        return replies.table_from(self.flows(sweep))
+        return replies.table_from(self.flows(_id(sweep)))
 
     def trajectory(
         self,
@@ -225,13 +244,13 @@ class Client:
 
     def vertex(self, flow: Flow | int, *, scale: float | None = None) -> Floats:
         """V[k1, k2, k3] at that scale, or at the stop."""
-        snapshots = 1 if scale is None else None
-        vertex: Floats = self.trajectory(flow, snapshots=snapshots, scales=scale).vertices[0]
+        parts = self._daemon.stream("ReadFlow", id=_number(flow), sampling=requests.at_scale(scale))
+        vertex: Floats = collect(parts)[0][1]["vertices"][0]
         return vertex
 
     def vertices(self, sweep: Sweep | str, *, scale: float | None = None) -> Floats:
         """V[flow, k1, k2, k3] at that scale, or at each flow's stop, in the sweep's order."""
-        sampling = requests.sampling(None, scale, None)
+        sampling = requests.at_scale(scale)
         flows = [
             {"id": flow.id, "sampling": sampling} for flow in self.flows(_id(self.wait(sweep)))
         ]
@@ -293,7 +312,7 @@ class Client:
         steps: int | None = None,
         learning_rate: float | None = None,
         seed: int = 0,
-        start_from: Model | str = "",
+        start_from: Model | str | None = None,
         checks: int | None = None,
         target_error: float | None = None,
         budget: int | None = None,
@@ -309,7 +328,7 @@ class Client:
             steps=steps,
             learning_rate=learning_rate,
             seed=seed,
-            start_from=_id(start_from),
+            start_from=None if start_from is None else _id(start_from),
             checks=checks,
             target_error=target_error,
             budget=budget,
@@ -319,7 +338,7 @@ class Client:
     def predict(
         self,
         model: Model | str,
-        points: Mapping[str, ArrayLike] | None = None,
+        points: Iterable[Mapping[str, float | str]] | Mapping[str, ArrayLike] | None = None,
         /,
         *,
         tolerance: float | None = None,
@@ -335,7 +354,7 @@ class Client:
         The inputs, and the columns of `points`, are broadcast against each other. `snapshots`,
         `scales` or `times` add arrays as in `trajectory`.
         """
-        columns = {} if points is None else dict(points.items())
+        columns = {} if points is None else requests.columns_of(points)
         if twice := columns.keys() & inputs.keys():
             raise InvalidInput(f"{min(twice)} is given twice")
         shape, rows = requests.broadcast(columns | inputs)
@@ -366,7 +385,7 @@ class Client:
                 if not others:
                     raise
                 given = ", ".join(f"{key}={value}" for key, value in others)
-                raise InvalidInput(f"{given}, as an input of imported flows: {error}") from None
+                raise InvalidInput(f"with {given}: {error}") from None
             name = batches[0][0].model  # one version answers all requests
             found = ((point, arrays) for batch, arrays in batches for point in batch.predictions)
             answers.update(zip(indices, found, strict=True))

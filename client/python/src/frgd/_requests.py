@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,15 @@ class Range:
     first: float
     last: float
     count: int | None = None
+
+
+def choice(name: str, value: str, allowed: Any) -> str:
+    """The API's name for one of the values of the Literal type `allowed`."""
+    if value not in get_args(allowed):
+        raise InvalidInput(
+            f"{name} is {value!r}, but must be one of {', '.join(get_args(allowed))}"
+        )
+    return "QUEUED" if value == "pending" else value.upper()
 
 
 def point(values: Mapping[str, Any]) -> Fields:
@@ -52,6 +61,17 @@ def broadcast(columns: Mapping[str, ArrayLike]) -> tuple[tuple[int, ...], list[F
     return arrays[0].shape, [dict(zip(given, row, strict=True)) for row in rows]
 
 
+def columns_of(points: Any) -> Fields:
+    """Of rows, columns or a DataFrame."""
+    if hasattr(points, "keys"):
+        return dict(points.items())
+    with checking("points must be rows with the same names, or columns"):
+        rows = [dict(row) for row in points]
+        if not rows or any(row.keys() != rows[0].keys() for row in rows):
+            raise ValueError("these differ, or there are none")
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
 def grid(values: Mapping[str, Any], points: Any, sample: int | None, seed: int) -> Fields:
     base, box, axes = {}, [], []
     for name, value in values.items():
@@ -60,7 +80,9 @@ def grid(values: Mapping[str, Any], points: Any, sample: int | None, seed: int) 
         elif isinstance(value, Range):
             axes.append({"parameter": name, "range": asdict(value)})
         elif np.iterable(value) and not isinstance(value, str):
-            axes.append({"parameter": name, "names" if name == "regulator" else "values": [*value]})
+            if not (items := [*value]):
+                raise InvalidInput(f"{name} has no values")
+            axes.append({"parameter": name, "names" if name == "regulator" else "values": items})
         else:
             base[name] = value
     fields: Fields = {"base": point(base), "axes": axes}
@@ -89,10 +111,19 @@ def sampling(
 ) -> Fields | None:
     for name, value in at_most_one(snapshots=snapshots, scales=scales, times=times).items():
         if name == "snapshots":
-            return {} if value == 1 else {name: value}
+            return {name: value}
         with checking(name):
             return {name: {"values": np.asarray(value, float).ravel().tolist()}}
     return None
+
+
+def at_scale(scale: float | None) -> Fields:
+    """One snapshot: at that scale, or at the stop."""
+    if scale is None:
+        return {"snapshots": 1}
+    if not isinstance(scale, Real):
+        raise InvalidInput(f"scale is {scale!r}, but must be one number")
+    return {"scales": {"values": [scale]}}
 
 
 def import_parts(
