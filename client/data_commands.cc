@@ -173,17 +173,14 @@ void Import(Context& context, DataOptions& options) {
 }
 
 void Backup(Context& context, DataOptions& options) {
-  std::error_code absent;
-  const std::filesystem::path folder = std::filesystem::absolute(options.output.path).parent_path();
-  if (std::filesystem::exists(folder / "frg.db-wal", absent)) {
+  umask(0077);
+  const AtomicFile file(options.output.path);
+  if (std::filesystem::exists(file.target().parent_path() / "frg.db-wal")) {
     throw StatusError(
         Invalid("output is in a running daemon's FRG_HOME, but a backup belongs elsewhere"));
   }
-  umask(0077);
-  const AtomicFile file(options.output.path);
   std::ofstream out(file.partial(), std::ios::binary);
   const auto check = [&] { OrThrow(out ? absl::OkStatus() : file.WriteError()); };
-  check();
   context.daemon().Stream(&Daemon::Stub::Backup, {}, [&](const pb::FileChunk& chunk) {
     out << chunk.data();
     check();

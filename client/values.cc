@@ -68,7 +68,9 @@ absl::StatusOr<google::protobuf::Map<std::string, double>> ParseAssignments(
     const std::pair<std::string, std::string> sides = absl::StrSplit(text, absl::MaxSplits('=', 1));
     const auto value = ParseNumber(sides.second);
     if (!value) return Invalid(option, " is '", text, "', but must be NAME=NUMBER");
-    values[sides.first] = *value;
+    if (!values.insert({sides.first, *value}).second) {
+      return Invalid(option, " gives ", sides.first, " twice");
+    }
   }
   return values;
 }

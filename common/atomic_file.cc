@@ -1,6 +1,7 @@
 #include "common/atomic_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -10,10 +11,22 @@
 
 namespace frg {
 
-AtomicFile::AtomicFile(std::filesystem::path path)
-    : path_(std::move(path)),
-      partial_(path_.parent_path() /
-               absl::StrCat(".", path_.filename().string(), ".partial-", getpid())) {}
+AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)), target_(path_) {
+  struct stat old {};
+  const bool exists = stat(path_.c_str(), &old) == 0;
+  if (exists ? access(path_.c_str(), W_OK) != 0 : errno != ENOENT) throw StatusError(WriteError());
+  if (exists && !S_ISREG(old.st_mode)) {
+    throw StatusError(Invalid("cannot write ", path_.string(), ": it is not a regular file"));
+  }
+  while (is_symlink(target_)) target_ = target_.parent_path() / read_symlink(target_);
+  partial_ =
+      target_.parent_path() / absl::StrCat(".", target_.filename().string(), ".partial-", getpid());
+  unlink(partial_.c_str());  // left by a killed process with the same number
+  const mode_t mode = exists ? old.st_mode & 0666 : 0666;
+  const int file = open(partial_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  if (file < 0) throw StatusError(WriteError());
+  close(file);
+}
 
 AtomicFile::~AtomicFile() { unlink(partial_.c_str()); }
 
@@ -25,7 +38,7 @@ void AtomicFile::StartSync() const {
 
 absl::Status AtomicFile::Commit() const {
   const int file = open(partial_.c_str(), O_WRONLY | O_CLOEXEC);
-  const bool done = file >= 0 && fsync(file) == 0 && rename(partial_.c_str(), path_.c_str()) == 0;
+  const bool done = file >= 0 && fsync(file) == 0 && rename(partial_.c_str(), target_.c_str()) == 0;
   absl::Status status = done ? absl::OkStatus() : WriteError();
   close(file);
   return status;
@@ -36,11 +49,13 @@ absl::Status AtomicFile::WriteError() const {
 }
 
 absl::Status WriteWholeFile(const std::filesystem::path& path, std::string_view content) {
-  const AtomicFile file(path);
-  std::ofstream out(file.partial(), std::ios::binary);
-  out << content;
-  out.close();
-  return out ? file.Commit() : file.WriteError();
+  return Guarded([&] {
+    const AtomicFile file(path);
+    std::ofstream out(file.partial(), std::ios::binary);
+    out << content;
+    out.close();
+    return out ? file.Commit() : file.WriteError();
+  });
 }
 
 absl::StatusOr<std::string> ReadWholeFile(const std::filesystem::path& path, size_t max_bytes) {

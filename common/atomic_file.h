@@ -9,15 +9,19 @@
 namespace frg {
 
 // A file that appears under its name only once it is complete and on disk. Until Commit it is a
-// hidden ".NAME.partial-PID" beside it, which the destructor removes.
+// hidden ".NAME.partial-PID" beside it, which the destructor removes. It follows symbolic links,
+// and is no more widely readable than the file that it replaces.
 class AtomicFile {
  public:
+  // Throws StatusError unless `path` is a regular file, or a new one, that may be written.
   explicit AtomicFile(std::filesystem::path path);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
 
   const std::filesystem::path& path() const { return path_; }
+  // Where links lead.
+  const std::filesystem::path& target() const { return target_; }
   // Where to write.
   const std::filesystem::path& partial() const { return partial_; }
 
@@ -29,7 +33,7 @@ class AtomicFile {
   absl::Status WriteError() const;
 
  private:
-  std::filesystem::path path_, partial_;
+  std::filesystem::path path_, target_, partial_;
 };
 
 absl::Status WriteWholeFile(const std::filesystem::path& path, std::string_view content);

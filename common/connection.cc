@@ -23,7 +23,7 @@ absl::StatusOr<pb::Connection> ReadConnection(const std::filesystem::path& file)
   pb::Connection connection;
   const std::string json(absl::StripPrefix(text, "\xEF\xBB\xBF"));
   if (!FromJson(json, connection) || connection.host().empty() || connection.token().empty() ||
-      connection.certificate().empty()) {
+      !connection.certificate().starts_with("-----BEGIN CERTIFICATE-----")) {
     return Invalid(file.string(), " is not a connection file; copy connection.json from FRG_HOME");
   }
   return connection;

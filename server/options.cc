@@ -3,6 +3,8 @@
 #include <tbb/info.h>
 #include <unistd.h>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "common/connection.h"
 #include "server/jobs/crash_log.h"
 
@@ -35,6 +37,25 @@ void DeclareSlurm(CLI::App& app, SlurmOptions& slurm) {
       ->transform([](const std::string& path) { return std::filesystem::absolute(path).string(); });
 }
 
+template <typename Bytes>
+void DeclareSize(CLI::App& app, const std::string& name, Bytes& bytes, double least_megabytes,
+                 const std::string& description) {
+  const std::map<std::string, double> megabytes = {
+      {"KB", 0x1p-10},  {"MB", 1},  {"GB", 0x1p10},  {"TB", 0x1p20},
+      {"K", 0x1p-10},   {"M", 1},   {"G", 0x1p10},   {"T", 0x1p20},
+      {"KiB", 0x1p-10}, {"MiB", 1}, {"GiB", 0x1p10}, {"TiB", 0x1p20}};
+  const auto set = [&bytes, name, least_megabytes](double size) {
+    if (!(size >= least_megabytes && size < 0x1p40)) {
+      throw CLI::ValidationError(name, absl::StrCat("must be a size from ", least_megabytes, "MB"));
+    }
+    bytes = static_cast<Bytes>(size * 0x1p20);
+  };
+  using Units = CLI::AsNumberWithUnit;
+  app.add_option_function<double>(name, set, description)
+      ->transform(Units(megabytes, Units::Options(Units::UNIT_REQUIRED | Units::CASE_INSENSITIVE)))
+      ->option_text("SIZE");
+}
+
 }  // namespace
 
 void DaemonOptions::Declare(CLI::App& app) {
@@ -45,25 +66,22 @@ void DaemonOptions::Declare(CLI::App& app) {
   slurm.worker = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "frg-worker";
 
   app.option_defaults()->take_last();  // so that a container's own options can be overridden
-  const CLI::AsSizeValue size(/*kb_is_1000=*/false);
   app.add_option("--port", port, "TCP port; 0 takes a free one")
       ->check(CLI::Range(0, 65535))
       ->capture_default_str();
   app.add_option("--listen", listen, "Address to listen on; 0.0.0.0 admits other machines")
+      ->transform([](const std::string& address) {
+        return absl::StrReplaceAll(address, {{"[", ""}, {"]", ""}});  // as in [::1]
+      })
       ->capture_default_str();
   app.add_option("--advertise", advertise,
                  "Host name for the connection file (default: follows --listen)");
   app.add_option("--threads", engine.threads, "Threads that compute (default: all cores)")
       ->check(CLI::Range(1, kMaxThreads));
-  app.add_option("--memory", engine.memory_bytes,
-                 "Budget for jobs, such as 8GB (default: half the machine's memory)")
-      ->transform(size)
-      ->check([](const std::string& bytes) {
-        return std::stod(bytes) < 1e7 ? "must be at least 10MB, with its unit" : "";
-      });
-  app.add_option("--cache-size", engine.cache_bytes,
-                 "Limit on stored vertices that can be recomputed (default: 20GB)")
-      ->transform(size);
+  DeclareSize(app, "--memory", engine.memory_bytes, 10,
+              "Budget for jobs, such as 1.5GB (default: half the machine's memory)");
+  DeclareSize(app, "--cache-size", engine.cache_bytes, 0,
+              "Limit on stored vertices that can be recomputed (default: 20GB)");
   auto* certificate =
       app.add_option("--tls-cert", tls.certificate, "The lab's certificate chain, as PEM");
   app.add_option("--tls-key", tls.private_key, "Its key, as PEM")->needs(certificate);

@@ -10,9 +10,7 @@ namespace {
 
 class CsvFile final : public ArrayFile {
  public:
-  explicit CsvFile(const std::filesystem::path& path) : ArrayFile(path), out_(file().partial()) {
-    if (!out_) throw StatusError(file().WriteError());
-  }
+  explicit CsvFile(const std::filesystem::path& path) : ArrayFile(path), out_(file().partial()) {}
 
  private:
   void Begin(const pb::DataPart& header) override {

@@ -1,9 +1,11 @@
 #include "client/files/hdf5.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <fstream>
 
+#include "absl/strings/str_join.h"
 #include "common/status.h"
 
 namespace frg {
@@ -23,7 +25,9 @@ void ReadHdf5(const std::filesystem::path& path, absl::FunctionRef<void(const H5
   const absl::Status status = Guarded([&] {
     if (!std::ifstream(path)) return absl::ErrnoToStatus(errno, "cannot open it");
     if (H5Fis_hdf5(path.c_str()) <= 0) return Invalid("it is not an HDF5 file");
-    WithHdf5("it is damaged, cut short or in use", [&] {
+    const std::string causes = absl::StrCat("it is damaged, cut short, in use, or written for an ",
+                                            "HDF5 newer than ", H5_VERS_MAJOR, ".", H5_VERS_MINOR);
+    WithHdf5(causes, [&] {
       // Room for compressed chunks that span many snapshots, so that each is unpacked once.
       const H5::FileAccPropList access;
       access.setCache(0, 100'003, size_t{512} << 20, 1.0);
@@ -36,20 +40,50 @@ void ReadHdf5(const std::filesystem::path& path, absl::FunctionRef<void(const H5
 }
 
 std::string TextAttribute(const H5::H5Object& object, const std::string& name) {
-  std::string text;
-  if (!object.attrExists(name)) return text;
+  if (!object.attrExists(name)) return "";
   const H5::Attribute attribute = object.openAttribute(name);
-  if (attribute.getTypeClass() == H5T_STRING &&
-      attribute.getSpace().getSimpleExtentNpoints() == 1) {
-    attribute.read(attribute.getStrType(), text);
+  if (attribute.getTypeClass() != H5T_STRING) return "";
+  const H5::StrType type = attribute.getStrType();
+  std::vector<std::string> texts(attribute.getSpace().getSimpleExtentNpoints());
+  if (texts.empty()) return "";
+  if (type.isVariableStr()) {
+    std::vector<char*> pointers(texts.size());
+    attribute.read(type, pointers.data());
+    for (size_t i = 0; i < texts.size(); ++i) {
+      if (pointers[i] != nullptr) texts[i] = pointers[i];
+      H5free_memory(pointers[i]);
+    }
+  } else {
+    const size_t width = type.getSize();
+    std::vector<char> bytes(texts.size() * width);
+    attribute.read(type, bytes.data());
+    for (size_t i = 0; i < texts.size(); ++i) {
+      texts[i].assign(&bytes[i * width], strnlen(&bytes[i * width], width));
+    }
   }
-  return text;
+  return absl::StrJoin(texts, ",");
+}
+
+void RequireReadable(const H5::DataSet& array) {
+  const H5::DSetCreatPropList layout = array.getCreatePlist();
+  if (layout.getLayout() == H5D_VIRTUAL) {
+    throw StatusError(Invalid(array.getObjName(), " is a virtual dataset, whose missing sources ",
+                              "would read as zeros; copy it into a plain one"));
+  }
+  for (int i = 0; i < layout.getNfilters(); ++i) {
+    std::array<char, 40> name{};
+    const H5Z_filter_t filter = H5Pget_filter2(layout.getId(), i, nullptr, nullptr, nullptr,
+                                               name.size(), name.data(), nullptr);
+    if (H5Zfilter_avail(filter) <= 0) {
+      throw StatusError(Invalid(array.getObjName(), " needs the filter '", name.data(),
+                                "', which frgctl lacks; save it with gzip or no compression"));
+    }
+  }
 }
 
 H5::H5File CreateHdf5(const AtomicFile& file) {
   H5dont_atexit();  // it would try once more to close a file that could not be written
   H5::Exception::dontPrint();
-  if (!std::ofstream(file.partial())) throw StatusError(file.WriteError());
   // Nobody else has the file yet, and cluster file systems often refuse locks.
   const H5::FileAccPropList access;
   H5Pset_file_locking(access.getId(), /*use_file_locking=*/false, /*ignore_when_disabled=*/true);

@@ -19,8 +19,10 @@ void WithHdf5(const std::string& context, absl::FunctionRef<void()> body);
 
 // Whatever goes wrong in `read` is thrown as bad input that names the file.
 void ReadHdf5(const std::filesystem::path& path, absl::FunctionRef<void(const H5::H5File&)> read);
-// Empty unless there is such an attribute.
+// Empty unless there is such an attribute. A list of texts is joined with commas.
 std::string TextAttribute(const H5::H5Object& object, const std::string& name);
+// Throws where reading would give made-up values, or fail without naming the cause.
+void RequireReadable(const H5::DataSet& array);
 
 H5::H5File CreateHdf5(const AtomicFile& file);
 

@@ -26,6 +26,7 @@ H5::DataSet OpenArray(const H5::H5File& file, const std::string& name) {
   if (type != H5T_FLOAT && type != H5T_INTEGER && type != H5T_ENUM) {
     throw StatusError(Invalid(name, " must hold real numbers"));
   }
+  RequireReadable(array);
   return array;
 }
 
@@ -65,9 +66,10 @@ struct NeuralFrgArrays {
   }
 
   // The paper's files have t' as their one coupling.
-  std::vector<std::string> InputNames() const {
-    if (const std::string names = TextAttribute(couplings, "names"); !names.empty()) {
-      return absl::StrSplit(names, ',');
+  std::vector<std::string> InputNames(const H5::H5File& file) const {
+    for (const std::string& text :
+         {TextAttribute(couplings, "names"), TextAttribute(file, "names")}) {
+      if (!text.empty()) return absl::StrSplit(text, absl::ByAnyChar(", "), absl::SkipEmpty());
     }
     if (input_count == 1) return {"tprime"};
     std::vector<std::string> names;
@@ -123,7 +125,7 @@ bool SendFlows(const NeuralFrgArrays& arrays, const SendPart& send) {
 void SendFile(const H5::H5File& file, const std::string& sweep,
               std::vector<std::string> input_names, const SendPart& send) {
   const NeuralFrgArrays arrays(file);
-  if (input_names.empty()) input_names = arrays.InputNames();
+  if (input_names.empty()) input_names = arrays.InputNames(file);
   if (input_names.size() != arrays.input_count) {
     throw StatusError(Invalid("couplings has ", arrays.input_count, " columns, but there are ",
                               input_names.size(), " names; give them with --inputs"));

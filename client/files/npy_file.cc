@@ -14,9 +14,7 @@ class NpyFile final : public ArrayFile {
       : ArrayFile(path),
         out_(file().partial(), std::ios::binary),
         leading_(std::move(leading)),
-        single_(single) {
-    CheckWritten();
-  }
+        single_(single) {}
 
  private:
   void Begin(const pb::DataPart& /*header*/) override {}

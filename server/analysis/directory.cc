@@ -49,6 +49,7 @@ absl::Status JobDirectory::Remove(const std::string& id, const KeepGoing& keep_g
     return Invalid("a sweep and a model are both named '", id, "'; remove the model first, as ",
                    IdOf(*model));
   }
+  if (job.has_sweep()) FRG_RETURN_IF_ERROR(models_.CheckSweepUnused(id));
   return job.has_model() ? models_.Remove(id, keep_going) : engine_.Remove(id, keep_going);
 }
 

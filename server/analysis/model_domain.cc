@@ -1,6 +1,7 @@
 #include "server/analysis/model_domain.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "common/numbers.h"
 #include "common/status.h"
@@ -14,8 +15,12 @@ namespace {
 using Values = std::map<std::string, double>;
 
 // Above the rounding of canonical parameters and of the search for a filling.
-bool Same(double a, double b) {
-  return std::abs(a - b) <= 1e-9 * std::max(std::abs(a), std::abs(b)) + 1e-11;
+constexpr double kComputedRounding = 1e-9;
+// Imported inputs have often been float32.
+constexpr double kImportedRounding = std::numeric_limits<float>::epsilon();
+
+bool Same(double a, double b, double rounding = kComputedRounding) {
+  return std::abs(a - b) <= rounding * std::max(std::abs(a), std::abs(b)) + 1e-11;
 }
 
 // Of complete parameters, where dmu and filling follow from mu.
@@ -61,18 +66,20 @@ Values FixedValues(const pb::Model& model) {
 // `value_of` gives a parameter's value by name.
 template <typename ValueOfName>
 void Place(const pb::Model& model, const ValueOfName& value_of, Location& location) {
+  const double rounding = model.imported_flows() ? kImportedRounding : kComputedRounding;
   location.point.inputs.resize(model.inputs_size());
   for (int i = 0; i < model.inputs_size(); ++i) {
     const pb::Model::Input& input = model.inputs(i);
     const double value = location.point.inputs[i] = value_of(input.name());
-    if (!Same(value, std::clamp(value, input.low(), input.high())) || !std::isfinite(value)) {
+    if (!Same(value, std::clamp(value, input.low(), input.high()), rounding) ||
+        !std::isfinite(value)) {
       location.outside =
           absl::StrCat(input.name(), " is ", value, ", outside the model's range from ",
                        input.low(), " to ", input.high());
     }
   }
   for (const auto& [name, fixed] : FixedValues(model)) {
-    if (const double value = value_of(name); !Same(value, fixed)) {
+    if (const double value = value_of(name); !Same(value, fixed, rounding)) {
       location.outside = absl::StrCat(name, " is ", Shortest(value), ", but the model knows only ",
                                       Shortest(fixed));
     }
@@ -113,10 +120,12 @@ absl::Status DescribeDomain(const std::vector<pb::Flow>& flows, pb::Model& model
   model.set_start_time(first.start_time());
   *model.mutable_fixed() = first.imported() ? first.parameters() : pb::Parameters();
   for (const pb::Flow& flow : flows) {
-    if (flow.parameters().regulator() != first.parameters().regulator() ||
-        flow.start_time() != first.start_time()) {
-      return Invalid("flows ", first.id(), " and ", flow.id(),
-                     " differ in their regulator or start");
+    if (flow.parameters().regulator() != first.parameters().regulator()) {
+      return Invalid("flows ", first.id(), " and ", flow.id(), " differ in their regulator");
+    }
+    if (flow.start_time() != first.start_time()) {
+      return Invalid("flows ", first.id(), " and ", flow.id(), " start at l = ", first.start_time(),
+                     " and ", flow.start_time(), ", but a model needs one start");
     }
     model.set_max_time(
         std::max(flow.final_time(), &flow == &first ? flow.final_time() : model.max_time()));

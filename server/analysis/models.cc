@@ -109,9 +109,31 @@ absl::Status Models::Cancel(const std::string& id) {
   return absl::OkStatus();
 }
 
+absl::Status Models::CheckNoTraining(absl::FunctionRef<bool(const ModelRecord&)> needs_it) {
+  FRG_ASSIGN_OR_RETURN(const auto pending, store_.Find({.state = pb::QUEUED}));
+  const auto user = std::ranges::find_if(pending, needs_it);
+  if (user == pending.end()) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat("the training of ", IdOf(user->model),
+                                                    " needs it; wait for that, or cancel it"));
+}
+
+absl::Status Models::CheckSweepUnused(const std::string& name) {
+  return CheckNoTraining([&](const ModelRecord& training) {
+    const std::vector<std::string> own = SweepsOfTraining(training);
+    return training.model.request().sweep() == name || std::ranges::count(own, name) > 0;
+  });
+}
+
 absl::Status Models::Remove(const std::string& id, const KeepGoing& keep_going) {
+  FRG_ASSIGN_OR_RETURN(auto records, Find(id));
+  std::set<std::string> removed;
+  for (const ModelRecord& record : records) removed.insert(IdOf(record.model));
+  FRG_RETURN_IF_ERROR(CheckNoTraining([&](const ModelRecord& training) {
+    return removed.contains(training.model.request().start_from()) &&
+           !removed.contains(IdOf(training.model));
+  }));
   FRG_RETURN_IF_ERROR(Cancel(id));
-  FRG_ASSIGN_OR_RETURN(const auto records, Find(id));
+  FRG_ASSIGN_OR_RETURN(records, Find(id));  // with the rounds that a training had reached
   for (const ModelRecord& record : records) {
     for (const std::string& name : SweepsOfTraining(record)) {
       const absl::Status status = engine_.sweeps().Remove(name, keep_going);

@@ -27,12 +27,15 @@ class Models {
   // These two act on every version if the id names none.
   absl::Status Cancel(const std::string& id);
   absl::Status Remove(const std::string& id, const KeepGoing& keep_going);
+  // An error while a pending training is to learn from this sweep.
+  absl::Status CheckSweepUnused(const std::string& name);
 
   // The newest trained version. The handle stays valid whatever happens to the model.
   absl::StatusOr<std::shared_ptr<const Surrogate>> Load(const std::string& id);
 
  private:
   absl::StatusOr<std::vector<ModelRecord>> Find(const std::string& id, ModelFilter filter = {});
+  absl::Status CheckNoTraining(absl::FunctionRef<bool(const ModelRecord&)> needs_it);
   pb::Model Refreshed(const ModelRecord& record);
   void TrainUntil(const std::stop_token& stop);
   void RunOne(ModelRecord record, const KeepGoing& running);

@@ -138,6 +138,7 @@ absl::Status Engine::Backup(const KeepGoing& keep_going,
   const std::filesystem::path copy = options_.home / kBackupFile;
   const absl::Cleanup remove = [&] { std::remove(copy.c_str()); };
   FRG_RETURN_IF_ERROR(database_->CopyTo(copy, keep_going));
+  FRG_RETURN_IF_ERROR(Within("no backup was made", Database::Verify(copy, keep_going)));
   std::ifstream in(copy, std::ios::binary);
   for (size_t left = std::filesystem::file_size(copy); left > 0;) {
     std::string piece(std::min(left, kChunkBytes), '\0');

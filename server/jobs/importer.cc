@@ -11,6 +11,17 @@
 #include "server/trajectory/frame_codec.h"
 
 namespace frg {
+namespace {
+
+// The columns that tables of flows and predictions have beside the inputs.
+bool IsResultColumn(const std::string& name) {
+  return std::set<std::string>{"id",       "sweep",           "state",   "nk",        "regulator",
+                               "diverged", "final_scale",     "leading", "competing", "error",
+                               "source",   "estimated_error", "reason",  "flow"}
+      .contains(name);
+}
+
+}  // namespace
 
 Importer::~Importer() {
   if (!done_ && !staged_.empty()) results_.DiscardStaged(staged_).IgnoreError();
@@ -46,6 +57,9 @@ absl::Status Importer::Start(const pb::ImportPart::Header& header) {
     if (!plain || name.empty() || name.size() > 40 || !seen.insert(name).second) {
       return Invalid("an input is named '", name.substr(0, 40),
                      "', but names must differ and have 1 to 40 letters, digits or underscores");
+    }
+    if (IsResultColumn(name)) {
+      return Invalid("an input is named '", name, "', which is a column of the results; rename it");
     }
   }
   header_ = header;
@@ -101,8 +115,9 @@ absl::Status Importer::AddData(std::string_view data) {
     filled_bytes_ += taken;
     if (filled_bytes_ < snapshot_bytes) break;
     if (!std::isfinite(MaxAbs(snapshot_))) {
-      return Invalid("the flow at index ", staged_.size() - 1, " has a NaN or an infinity in its ",
-                     "snapshot at index ", frame_, "; mask such snapshots out");
+      return Invalid("the flow at index ", staged_.size() - 1,
+                     " has a NaN, an infinity or a value beyond float32 in its snapshot at index ",
+                     frame_, "; mask such snapshots out");
     }
     filled_bytes_ = 0;
     unstaged_.push_back(EncodeFrame(snapshot_, 0));

@@ -61,10 +61,10 @@ absl::StatusOr<Listener> Listen(const std::string& address, int port,
       .RegisterService(&service);
   listener.server = builder.BuildAndStart();
   if (!listener.server) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("cannot listen on ", HostAndPort(address, port), ": --port ", port,
-                     " is in use, or --listen ", address,
-                     " is not this machine; choose another port, or --port 0 for a free one"));
+    return absl::FailedPreconditionError(absl::StrCat(
+        "cannot listen on ", HostAndPort(address, port), ": --listen ", address,
+        " is not this machine",
+        port == 0 ? "" : absl::StrCat(", or --port ", port, " is in use (0 takes a free one)")));
   }
   return listener;
 }

@@ -112,4 +112,9 @@ absl::Status Database::CopyTo(const std::filesystem::path& target,
   });
 }
 
+absl::Status Database::Verify(const std::filesystem::path& path,
+                              const std::function<absl::Status()>& keep_going) {
+  return Translated([&] { CheckContents(*Connect(path), keep_going); });
+}
+
 }  // namespace frg

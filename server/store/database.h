@@ -51,6 +51,10 @@ class Database {
   absl::Status CopyTo(const std::filesystem::path& target,
                       const std::function<absl::Status()>& keep_going);
 
+  // DataLoss if such a copy has damage that recomputing a vertex would not repair.
+  static absl::Status Verify(const std::filesystem::path& path,
+                             const std::function<absl::Status()>& keep_going);
+
  private:
   explicit Database(const std::filesystem::path& path);
 

@@ -1,5 +1,7 @@
 #include "server/store/schema.h"
 
+#include <sqlite3.h>
+
 #include <array>
 
 #include "server/store/sql.h"
@@ -133,6 +135,25 @@ void UpgradeSchema(Sql& db) {
     db.exec(kMigrations.at(version));
     db.exec(absl::StrCat("PRAGMA application_id = ", kApplicationId,
                          "; PRAGMA user_version = ", ++version));
+  }
+}
+
+void CheckContents(Sql& db, const std::function<absl::Status()>& keep_going) {
+  if (const std::string finding = db.execAndGet("PRAGMA quick_check(1)"); finding != "ok") {
+    throw SQLite::Exception(finding, SQLITE_CORRUPT);
+  }
+  SQLite::Statement& blobs = db.Query(R"sql(
+    SELECT summary FROM results
+    UNION ALL SELECT details FROM results
+    UNION ALL SELECT layout FROM results
+    UNION ALL SELECT data FROM chunks WHERE result IN (SELECT id FROM results WHERE key IS NULL)
+    UNION ALL SELECT request FROM sweeps
+    UNION ALL SELECT request FROM flows
+    UNION ALL SELECT description FROM models
+    UNION ALL SELECT data FROM model_arrays)sql");
+  while (blobs.executeStep()) {
+    OrThrow(keep_going());
+    if (!blobs.isColumnNull(0)) OrThrow(Unpack(blobs.getColumn(0).getString()).status());
   }
 }
 

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <functional>
+
+#include "absl/status/status.h"
+
 namespace frg {
 
 class Sql;
@@ -9,5 +13,8 @@ void CheckSchema(Sql& db);
 
 // Applies the migrations that the file lacks.
 void UpgradeSchema(Sql& db);
+
+// Throws if the tables' structure is damaged, or any blob but a computed vertex.
+void CheckContents(Sql& db, const std::function<absl::Status()>& keep_going);
 
 }  // namespace frg

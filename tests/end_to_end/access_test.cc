@@ -86,6 +86,8 @@ TEST_F(Access, FilesArePrivateAndOnlyLoopbackIsOpen) {
   EXPECT_EQ(StatusThrough(elsewhere).status, 0);
   elsewhere.set_token(std::string(43, 'x'));
   ExpectError(StatusThrough(elsewhere), 3, "token");
+  elsewhere.set_certificate("cut");
+  ExpectError(StatusThrough(elsewhere), 2, "is not a connection file");
 }
 
 TEST_F(Access, AProxySettingDoesNotDivertTheCall) {

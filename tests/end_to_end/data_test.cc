@@ -1,4 +1,5 @@
 #include <H5Cpp.h>
+#include <sys/stat.h>
 
 #include "tests/end_to_end/fixture.h"
 
@@ -156,8 +157,9 @@ TEST_F(Data, ABadImportNamesTheCauseAndStoresNothing) {
   Start();
   const H5::DataType& type = H5::PredType::IEEE_F64LE;
   WriteForeign(type, "masks", {1, 1, 1, 1, 1, 1});
-  ExpectError(Run("import theirs.h5 --name t"), 2,
-              "index 0 has a NaN or an infinity in its snapshot at index 2");
+  ExpectError(
+      Run("import theirs.h5 --name t"), 2,
+      "index 0 has a NaN, an infinity or a value beyond float32 in its snapshot at index 2");
   WriteForeign(type, "masks", {1, 1, 0, 0, 0, 0});
   ExpectError(Run("import theirs.h5 --name t"), 2, "index 1 has 0 snapshots");
   ExpectError(Run("import theirs.h5 --name t --inputs u"), 2, "couplings has 2 columns");
@@ -167,6 +169,65 @@ TEST_F(Data, ABadImportNamesTheCauseAndStoresNothing) {
   ExpectError(Run("import theirs.h5 --name t"), 2, "there is no dataset 'masks'");
   ExpectError(Run("import " + files.Write("text.h5", "text") + " --name t"), 2, "not an HDF5 file");
   EXPECT_EQ(Status().flows().total(), 0);
+}
+
+TEST_F(Data, ImportReadsAListOfNames) {
+  Start();
+  const std::array<const char*, 2> pointers = {"g", "length"};
+  const hsize_t two = 2;
+  for (const bool fixed_width : {false, true}) {
+    WriteForeign(H5::PredType::IEEE_F32LE, "masks");
+    {
+      const H5::StrType type(H5::PredType::C_S1, fixed_width ? 6 : H5T_VARIABLE);
+      const H5::H5File file(files / "theirs.h5", H5F_ACC_RDWR);
+      fixed_width ? file.createAttribute("names", type, {1, &two})
+                        .write(type, static_cast<const void*>("g\0\0\0\0\0length"))
+                  : file.openDataSet("couplings")
+                        .createAttribute("names", type, {1, &two})
+                        .write(type, pointers.data());
+    }
+    const pb::Flow flow = Sweep(absl::StrCat("import theirs.h5 --name t", fixed_width)).flows(0);
+    EXPECT_EQ(flow.inputs().at("g"), -0.25);
+    EXPECT_EQ(flow.inputs().at("length"), 3);
+  }
+  ExpectError(Run("import theirs.h5 --name t --inputs g,final_scale"), 2,
+              "a column of the results");
+}
+
+TEST_F(Data, ImportRefusesADatasetThatItCannotReallyRead) {
+  Start();
+  const std::array<hsize_t, 5> shape = {2, 3, 3, 3, 3};
+  const H5::DataSpace space(shape.size(), shape.data());
+  const H5::DSetCreatPropList elsewhere;
+  H5Pset_virtual(elsewhere.getId(), space.getId(), "gone.h5", "vertices", space.getId());
+  const H5::DSetCreatPropList lzf;
+  lzf.setChunk(shape.size(), shape.data());
+  lzf.setFilter(32000, H5Z_FLAG_OPTIONAL);
+  for (const auto& [layout, cause] :
+       {std::pair{&elsewhere, "virtual"}, {&lzf, "needs the filter"}}) {
+    H5::H5File(files / "odd.h5", H5F_ACC_TRUNC)
+        .createDataSet("vertices", H5::PredType::IEEE_F32LE, space, *layout);
+    ExpectError(Run("import odd.h5 --name t"), 2, cause);
+  }
+}
+
+TEST_F(Data, AnOutputKeepsItsLinkAndItsPrivacy) {
+  using std::filesystem::perms;
+  Start();
+  Succeed("submit --tprime 0 --nk 16");
+  for (const std::string kind : {".npy", ".h5", ".csv"}) {
+    const std::string real = files / ("real" + kind);
+    std::filesystem::create_symlink("real" + kind, files / ("link" + kind));
+    files.Write("real" + kind, "old");
+    std::filesystem::permissions(real, perms::owner_read | perms::owner_write);
+    Succeed("export 1 -o link" + kind);
+    EXPECT_NE(Contents(real), "old");
+    EXPECT_EQ(std::filesystem::status(real).permissions(), perms::owner_read | perms::owner_write);
+  }
+  ASSERT_EQ(mkfifo((files / "pipe.csv").c_str(), 0600), 0);
+  ExpectError(Run("export 1 -o pipe.csv"), 2, "not a regular file");
+  std::filesystem::create_symlink("home/frg.db", files / "copy.db");
+  ExpectError(Run("backup -o copy.db"), 2, "belongs elsewhere");
 }
 
 TEST_F(Data, AnInterruptedExportLeavesTheOldFile) {

@@ -145,6 +145,42 @@ TEST_F(Durability, ASecondDaemonRefusesToStart) {
   EXPECT_EQ(Contents(ConnectionFile(home())), connection);
 }
 
+TEST_F(Durability, ASizeNeedsItsUnit) {
+  for (const char* size : {"50", "-1GB", "nanGB", "5 apples"}) {
+    ExpectError(Launch("frgd", {"--port", "0", absl::StrCat("--cache-size=", size)}).Wait(), 2,
+                "--cache-size");
+  }
+  ExpectError(Launch("frgd", Words("--port 0 --memory 8MB")).Wait(), 2, "from 10MB");
+  Start({"--cache-size", "1.5GB", "--memory", "700m"});
+  EXPECT_EQ(Status().cache_limit_bytes(), 1.5 * (1 << 30));
+  EXPECT_EQ(Status().memory_budget_bytes(), (700 << 20) / 8 * 7);  // the rest keeps loop tables
+}
+
+TEST_F(Durability, ADamagedDatabaseReplacesNoBackup) {
+  Start();
+  Succeed("sweep --name s --tprime 0,-0.1 --nk 32");
+  Succeed("export s -o s.h5 --layout neuralfrg");
+  Succeed("rm s");
+  Succeed("import s.h5 --name theirs");
+  Succeed("backup -o copy.db");
+  const std::string sound = Contents(files / "copy.db");
+  // In the middle of the imported vertices: one byte, which only a checksum finds, or whole pages.
+  constexpr size_t kPage = 16384;
+  const size_t middle = sound.size() / kPage / 2 * kPage;
+  for (const size_t length : {size_t{1}, 3 * kPage}) {
+    Stop();
+    std::string damaged = sound;
+    for (size_t i = 0; i < length; ++i) damaged.at(middle + kPage - 100 + i) ^= 0x55;
+    files.Write("home/frg.db", damaged);
+    Start();
+    const Exit exit = Run("backup -o copy.db");
+    ExpectError(exit, 1, "no backup was made");
+    EXPECT_THAT(exit.err,
+                HasSubstr(length == 1 ? "stored data is damaged" : "database is damaged"));
+    EXPECT_TRUE(Contents(files / "copy.db") == sound);
+  }
+}
+
 TEST_F(Durability, ABackupTakenUnderLoadRestores) {
   Start();
   Succeed("submit --tprime -0.1");

@@ -104,6 +104,18 @@ TEST_F(Models, TrainingResumesAfterAKillAndCanBeCancelled) {
   EXPECT_EQ(Json<pb::Model>("watch next").state(), pb::SUCCEEDED);
 }
 
+TEST_F(Models, WhatAPendingTrainingNeedsStays) {
+  Train("--name start --steps 5");
+  Train("--name m --steps 1000000 --start-from start --detach");
+  for (const char* needed : {"rm s", "rm start"}) {
+    ExpectError(Run(needed), 2, "the training of m@1 needs it");
+  }
+  Succeed("cancel m");
+  Train("--name start --steps 1000000 --start-from start --detach");
+  Succeed("rm start");
+  Succeed("rm s");
+}
+
 TEST_F(Models, ATargetErrorAddsFlowsWithinItsBudget) {
   const pb::Model missed = Train("--name m --steps 60 --target-error 1e-6 --budget 10");
   EXPECT_FALSE(missed.target_met());
@@ -137,6 +149,9 @@ TEST_F(Models, LearnFromImportsAndFromFlowsThatNeverDiverge) {
   EXPECT_EQ(Predict("g --set g=-0.07").final_scale(), Predict("i --tprime -0.07").final_scale());
   Succeed("plot vertex --set g=-0.07 g");
   ExpectError(Run("predict g --set g"), 2, "--set is 'g', but must be NAME=NUMBER");
+  ExpectError(Run("predict g --set g=-0.1 --set g=-0.2"), 2, "gives g twice");
+  Succeed("predict g --set g=-0.26000002");  // the range's end, to the rounding of float32
+  ExpectError(Run("predict g --set g=-0.260001"), 2, "outside the model's range");
 
   Succeed("sweep --name weak --tprime 0 --u 0:3:13 --nk 16 --scale-min 0.05 --keep summary");
   EXPECT_EQ(Json<pb::Model>("train weak --name w --steps 300 --checks 4").inputs(0).low(), 0.25);
