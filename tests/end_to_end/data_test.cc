@@ -186,7 +186,8 @@ TEST_F(Data, ImportReadsAListOfNames) {
                         .createAttribute("names", type, {1, &two})
                         .write(type, pointers.data());
     }
-    const pb::Flow flow = Sweep(absl::StrCat("import theirs.h5 --name t", fixed_width)).flows(0);
+    const pb::Flow flow = Sweep("import theirs.h5 --name t").flows(0);
+    Succeed("rm t");
     EXPECT_EQ(flow.inputs().at("g"), -0.25);
     EXPECT_EQ(flow.inputs().at("length"), 3);
   }
