@@ -108,6 +108,14 @@ def patch_causes() -> None:
             row(tprime, change, compare(peer.scale, frgd(SMALL, tprime).scale), peer.leading)
 
 
+def order_cause() -> None:
+    table("Its example at N_k = 96 and t' = -0.25, with Adams steps", "mesh; thinned; scale; order")
+    adams = replace(example(96, -0.25), start=8.0, adams=True, step=ADAMS_STEP)
+    for settings in (adams, replace(adams, thin=False, mesh=96)):
+        peer = run(settings)
+        row(settings.mesh, settings.thin, compare(peer.scale, frgd(96, -0.25).scale), peer.leading)
+
+
 def euler_limit(settings: Settings) -> tuple[float, int]:
     """The scale at step 0, and the steps for 2% of it: ln(scale) is linear in a small step."""
     coarse, fine = (run(replace(settings, adams=False, step=step)) for step in (0.05, 0.025))
@@ -142,7 +150,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     modes = parser.add_mutually_exclusive_group()
     modes.add_argument("--full", action="store_true", help="run all flows to their end (hours)")
-    modes.add_argument("--causes", action="store_true", help="trace differences (half an hour)")
+    modes.add_argument("--causes", action="store_true", help="trace differences (about an hour)")
     modes.add_argument("--search", action="store_true", help="try meshes and steps (half an hour)")
     options = parser.parse_args()
     if options.search:
@@ -150,6 +158,7 @@ def main() -> None:
     elif options.causes:
         truncated_unity_causes()
         patch_causes()
+        order_cause()
     else:
         speed(options.full)
 
