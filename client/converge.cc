@@ -53,7 +53,7 @@ void Converge(Context& context, pb::SubmitRequest request, bool csv) {
   }
   const pb::Convergence result = Compare(flows);
   context.Output(result, [&] {
-    FlowTable(flows, /*complete=*/csv).Print(std::cout, csv);
+    PrintFlows(flows, csv, std::cout);
     if (csv) return;
     std::cout << Outcome(result.diverged(), result.final_scale(),
                          flows.back().parameters().regulator(), result.leading())

@@ -31,17 +31,14 @@ struct JobOptions {
   }
 };
 
-void PrintFlows(const std::vector<pb::Flow>& flows, bool csv) {
-  FlowTable(flows, /*complete=*/csv).Print(std::cout, csv);
-}
-
 void PrintJob(Context& context, pb::Job job, const JobOptions& options, bool with_modes) {
   if (job.has_model()) {
     return context.Output(job.model(), [&] { PrintModel(job.model(), std::cout); });
   }
   if (job.has_flow()) {
     context.Output(job.flow(), [&] {
-      options.csv ? PrintFlows({job.flow()}, true) : PrintFlow(job.flow(), with_modes, std::cout);
+      options.csv ? PrintFlows({job.flow()}, true, std::cout)
+                  : PrintFlow(job.flow(), with_modes, std::cout);
     });
     return;
   }
@@ -50,7 +47,7 @@ void PrintJob(Context& context, pb::Job job, const JobOptions& options, bool wit
   if (context.json() || !options.detach) flows = context.daemon().FlowsOf(sweep.name());
   if (context.json()) sweep.mutable_flows()->Add(flows.begin(), flows.end());
   context.Output(sweep, [&] {
-    if (!options.detach) PrintFlows(flows, options.csv);
+    if (!options.detach) PrintFlows(flows, options.csv, std::cout);
     if (!options.csv || options.detach) {
       std::cout << "Sweep " << sweep.name() << ": " << Describe(sweep.counts()) << ".\n";
     }

@@ -122,6 +122,10 @@ void PrintFlow(const pb::Flow& flow, bool with_modes, std::ostream& out) {
   }
 }
 
+void PrintFlows(const std::vector<pb::Flow>& flows, bool csv, std::ostream& out) {
+  FlowTable(flows, /*complete=*/csv).Print(out, csv);
+}
+
 void PrintStatus(const pb::DaemonStatus& status, std::ostream& out) {
   out << absl::StrFormat("frgd %s (solver version %d), up for %.0f s with %d threads\n",
                          status.version(), status.solver_version(), status.uptime_seconds(),

@@ -33,6 +33,7 @@ std::string Outcome(bool diverged, double scale, const std::string& regulator,
 std::string Describe(const pb::Counts& counts);
 
 void PrintFlow(const pb::Flow& flow, bool with_modes, std::ostream& out);
+void PrintFlows(const std::vector<pb::Flow>& flows, bool csv, std::ostream& out);
 void PrintStatus(const pb::DaemonStatus& status, std::ostream& out);
 
 using NamedCells = std::vector<std::pair<std::string, Table::Cell>>;

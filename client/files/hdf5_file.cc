@@ -9,7 +9,7 @@ namespace {
 void DescribeFlow(const pb::Flow& flow, const H5::Group& group) {
   const H5::Group parameters = group.createGroup("parameters");
   for (const auto& [name, cell] : Coordinates(flow)) {
-    if (name == "nk" && !flow.inputs().contains(name)) {
+    if (name == "nk") {
       WriteInteger(parameters, name, flow.parameters().nk());
     } else {
       std::visit([&, &key = name](const auto& value) { WriteAttribute(parameters, key, value); },

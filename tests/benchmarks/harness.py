@@ -23,8 +23,7 @@ class Lab:
         self.client = frgd.Client(daemon.file, progress=False)
 
     def frgctl(self, words):
-        command = [BIN_DIR / "frgctl", "--connect", self.daemon.file, *words.split()]
-        return subprocess.check_output(command, cwd=self.daemon.home, stderr=subprocess.PIPE)
+        return self.daemon.frgctl(*words.split(), cwd=self.daemon.home, stderr=subprocess.PIPE)
 
 
 @contextmanager

@@ -10,7 +10,8 @@ class Daemon:
     def __init__(self, bin_dir, home, *options):
         self.home = Path(home)
         self.file = self.home / "connection.json"
-        self.command = [Path(bin_dir) / "frgd", "--port", "0", *options]
+        self.bin_dir = Path(bin_dir)
+        self.command = [self.bin_dir / "frgd", "--port", "0", *options]
 
     def start(self):
         self.file.unlink(missing_ok=True)
@@ -26,6 +27,10 @@ class Daemon:
                 self.kill()
                 raise RuntimeError(f"frgd did not start: {log.read_text()}")
             time.sleep(0.02)
+
+    def frgctl(self, *words, **options):
+        command = [self.bin_dir / "frgctl", "--connect", self.file, *words]
+        return subprocess.check_output(command, **options)
 
     def kill(self):
         self.process.kill()

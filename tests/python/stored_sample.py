@@ -7,7 +7,6 @@ import dataclasses
 import gzip
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
 from datetime import datetime
@@ -19,11 +18,6 @@ import frgd
 from daemon_process import Daemon
 
 SLOW = {"tprime": -0.3, "nk": 128, "keep": "summary", "wait": False}
-
-
-def frgctl(bin_dir, daemon, *words):
-    command = [Path(bin_dir) / "frgctl", "--connect", daemon.file, *words]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
 def leaves(value, path=""):
@@ -61,7 +55,7 @@ def read(bin_dir, folder, home):
             "last vertices": [client.vertex(flow) for flow in flows if flow.stored == "last"],
             "predictions": predictions(client, "net"),
         }
-        frgctl(bin_dir, daemon, "import", folder / "model.h5", "--name", "copy")
+        daemon.frgctl("import", folder / "model.h5", "--name", "copy")
         found["predictions of the exported model"] = predictions(client, "copy")
         found["recomputed"] = client.status().computed - 1
     return dict(leaves(found))
@@ -78,9 +72,9 @@ def write(bin_dir, folder, home):
         client.import_flows("theirs", vertices, [0, 0.5, 2], {"g": [1, 2]})
         line = client.sweep("Néel line", tprime=frgd.Range(-0.15, -0.05, 4), nk=16, vstop=8)
         client.train(line, "net", latent_size=4, steps=100, checks=4)
-        frgctl(bin_dir, daemon, "export", "net", "-o", folder / "model.h5")
+        daemon.frgctl("export", "net", "-o", folder / "model.h5")
         pending = client.submit(**SLOW)
-        frgctl(bin_dir, daemon, "backup", "-o", folder / "frg.db")
+        daemon.frgctl("backup", "-o", folder / "frg.db")
         assert client.get(pending).state != "succeeded"
 
 
