@@ -68,15 +68,25 @@ bool MoveAtoms(const Lattice& lattice, Operation& operation) {
   return true;
 }
 
-std::optional<Operation> FindOperation(const Model& model, const OrbitalMixing& mixing,
-                                       const Eigen::Matrix3i& rotation, bool antiunitary) {
-  const std::vector<Orbital>& orbitals = model.lattice.orbitals;
+// The operations with that rotation which take each atom to one with as many orbitals.
+std::vector<Operation> Placements(const Lattice& lattice, const Eigen::Matrix3i& rotation,
+                                  bool antiunitary) {
+  const std::vector<Orbital>& orbitals = lattice.orbitals;
+  std::vector<Operation> placements;
   for (auto target = orbitals.begin(); target != orbitals.end(); ++target) {
     const auto same_atom = [&](const Orbital& other) { return other.position == target->position; };
     if (std::any_of(orbitals.begin(), target, same_atom)) continue;
     Operation operation{rotation, target->position - rotation.cast<double>() * orbitals[0].position,
                         antiunitary};
-    if (MoveAtoms(model.lattice, operation) && mixing.Solve(operation)) return operation;
+    if (MoveAtoms(lattice, operation)) placements.push_back(std::move(operation));
+  }
+  return placements;
+}
+
+std::optional<Operation> FindOperation(const Model& model, const OrbitalMixing& mixing,
+                                       const Eigen::Matrix3i& rotation, bool antiunitary) {
+  for (Operation& operation : Placements(model.lattice, rotation, antiunitary)) {
+    if (mixing.Solve(operation)) return operation;
   }
   return std::nullopt;
 }
@@ -138,6 +148,22 @@ std::vector<Operation> FindSymmetry(const Model& model, double tolerance) {
     }
   }
   return group;
+}
+
+std::optional<Operation> FindTranslation(const Model& model, double tolerance) {
+  const OrbitalMixing mixing(model, tolerance);
+  for (Operation& operation : Placements(model.lattice, Eigen::Matrix3i::Identity(), false)) {
+    const Eigen::Vector3d& step = operation.translation;
+    const bool is_new = (step - Cell::Nearest(step).vector()).norm() >= kLengthTolerance;
+    if (is_new && mixing.Solve(operation)) return operation;
+  }
+  return std::nullopt;
+}
+
+std::optional<Operation> FindTimeReversal(const Model& model, double tolerance) {
+  Operation operation{Eigen::Matrix3i::Identity(), Eigen::Vector3d::Zero(), /*antiunitary=*/true};
+  if (!MoveAtoms(model.lattice, operation)) return std::nullopt;
+  return OrbitalMixing(model, tolerance).Solve(operation) ? std::optional(operation) : std::nullopt;
 }
 
 }  // namespace frg

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <optional>
 #include <vector>
 
 #include "server/system/model.h"
@@ -34,5 +35,11 @@ Operation IdentityOperation(const Lattice& lattice);
 // entry of U's first column that is not zero is positive. The result is deterministic. A relative
 // change of `tolerance` counts as none.
 std::vector<Operation> FindSymmetry(const Model& model, double tolerance = 1e-6);
+
+// A symmetry that moves the lattice by a part of its cell, if there is one.
+std::optional<Operation> FindTranslation(const Model& model, double tolerance);
+
+// An antiunitary symmetry that leaves every atom in place, if there is one.
+std::optional<Operation> FindTimeReversal(const Model& model, double tolerance);
 
 }  // namespace frg
