@@ -30,12 +30,13 @@ void GridOptions::DeclareOptions(CLI::App& command, const std::vector<std::strin
       {"j", "Nearest-neighbour exchange (default 0)"},
       {"regulator", "temperature (default), sharp or omega"},
       {"vstop",
-       "Largest |V| at which the flow has diverged (default 18; for a system 4 bandwidths)"},
+       "Largest |V| at which the flow has diverged (default 18; for a system 4 times the width of the bands at the Fermi level)"},
       {"scale_min",
-       "Scale at which it ends otherwise (default 1e-5; for a system by its bandwidth)"},
+       "Scale at which it ends otherwise (default 1e-5; for a system by that width)"},
       {"accuracy", "Relative error aimed at in the final scale (default 0.01)"},
       {"mesh", "Points of q: one number, or one for each direction as in 24x12"},
-      {"range", "The longest bond, in units of the shortest lattice vector"}};
+      {"range", "The longest bond, in units of the shortest lattice vector"},
+      {"hop_range", "Or the longest in the lattice as its hoppings see it"}};
   command_ = &command;
   for (const std::string& name : names) {
     const std::string flag = "--" + absl::StrReplaceAll(name, {{"_", "-"}});
@@ -70,7 +71,7 @@ void GridOptions::DeclareSettings(CLI::App& command, const std::string& group) {
           ->allow_extra_args(false)
           ->check(Utf8());
   if (command.get_option_no_throw("--nk") != nullptr)
-    DeclareOptions(command, {"mesh", "range"}, group);
+    DeclareOptions(command, {"mesh", "range", "hop_range"}, group);
 }
 
 void GridOptions::DefineSystem(Daemon& daemon) {
@@ -94,7 +95,7 @@ void GridOptions::DeclareBands(CLI::App& command) {
 
 void GridOptions::DeclareParameters(CLI::App& command, const std::string& group) {
   std::vector<std::string> names = ParameterNames();
-  std::erase_if(names, [](const std::string& name) { return name == "mesh" || name == "range"; });
+  std::erase_if(names, IsResolutionOfSystems);
   DeclareOptions(command, names, group);
   command.get_option("--mu")->excludes("--dmu")->excludes("--filling");
   command.get_option("--dmu")->excludes("--filling");

@@ -196,7 +196,8 @@ absl::StatusOr<pb::Parameters> ParseRow(const Header& header, Cells cells) {
     const Column column = i < header.columns.size() ? header.columns[i] : Column{Column::kUnnamed};
     if (column.kind == Column::kResult) continue;
     const std::string cell = Plain(cells[i]);
-    if (column.parameter == kZoom && (cell.empty() || cell == "NA")) continue;  // its default
+    const bool may_be_absent = column.parameter == kZoom || column.parameter == "hop_range";
+    if (may_be_absent && (cell.empty() || cell == "NA")) continue;
     if (column.kind == Column::kUnnamed) {
       FRG_RETURN_IF_ERROR(CheckUnnamedCell(header, i, cell));
     } else if (!IsLevel(column.parameter)) {

@@ -64,11 +64,14 @@ std::string DescribeOnLattice(const pb::Instability& instability) {
                    absl::StrJoin(instability.q(), ", ", digits), ") in reciprocal vectors");
   if (instability.incommensurate()) text += ", which is no symmetric point of the zone";
   if (!instability.representation().empty()) {
-    absl::StrAppend(&text, ", in the representation ", instability.representation());
+    absl::StrAppend(&text, ", in the representation ", instability.representation(),
+                    instability.group().empty() ? "" : " of ", instability.group());
   }
   if (instability.degeneracy() > 1)
     absl::StrAppend(&text, ", with ", instability.degeneracy(), " modes");
-  return text + ".";
+  text += ".";
+  for (const std::string& remark : instability.remarks()) absl::StrAppend(&text, " ", remark);
+  return text;
 }
 
 std::string Bytes(double bytes) { return absl::StrFormat("%.1f MiB", bytes / (1 << 20)); }
@@ -84,6 +87,8 @@ std::string OrderTitle(const std::string& order) {
   const std::map<std::string, std::string> titles = {
       {"af", "antiferromagnetism"},
       {"fm", "ferromagnetism"},
+      {"altermagnet", "altermagnetism"},
+      {"ferrimagnet", "ferrimagnetism"},
       {"sdw", "a spin-density wave"},
       {"cdw", "a charge density wave"},
       {"ddw", "a d-density wave"},
@@ -131,6 +136,9 @@ std::string CheckSentence(const pb::Flow& flow) {
     return flow.check() == pb::CHECKED
                ? "Add --converge to raise the resolution until the answer settles."
                : "The resolution cannot rise further, within the solver's limits and --memory.";
+  }
+  if (flow.findings_size() == 1) {
+    return "The answer is not checked: no finer resolution fits the solver's limits and --memory.";
   }
   const auto resolution = [](std::string* out, const pb::Finding& finding) {
     *out += ResolutionOf(finding.parameters());

@@ -23,7 +23,7 @@ const FieldDescriptor* FieldOf(const std::string& name) {
 const std::vector<std::string>& ParameterNames() {
   static const auto* const names = new std::vector<std::string>{
       "tprime", "u",         "mu",    "dmu",       "filling",  "nk",   "v1",
-      "j",      "regulator", "vstop", "scale_min", "accuracy", "mesh", "range"};
+      "j",      "regulator", "vstop", "scale_min", "accuracy", "mesh", "range", "hop_range"};
   return *names;
 }
 
@@ -90,14 +90,20 @@ std::string ResolutionOf(const pb::Parameters& parameters) {
   if (parameters.has_nk()) parts.push_back(absl::StrCat("nk ", parameters.nk()));
   if (!parameters.mesh().empty()) parts.push_back("mesh " + MeshText(parameters));
   if (parameters.has_range()) parts.push_back(absl::StrCat("range ", parameters.range()));
+  if (parameters.has_hop_range()) parts.push_back(absl::StrCat("hop_range ", parameters.hop_range()));
   return absl::StrJoin(parts, ", ");
 }
 
 void SetResolution(const pb::Parameters& from, pb::Parameters& parameters) {
   parameters.clear_nk();
   parameters.clear_range();
+  parameters.clear_hop_range();
   if (from.has_nk()) parameters.set_nk(from.nk());
-  if (from.has_range()) parameters.set_range(from.range());
+  if (from.has_hop_range()) {
+    parameters.set_hop_range(from.hop_range());
+  } else if (from.has_range()) {
+    parameters.set_range(from.range());
+  }
   *parameters.mutable_mesh() = from.mesh();
 }
 

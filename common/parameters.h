@@ -21,6 +21,11 @@ inline bool IsLevel(const std::string& name) {
   return name == "mu" || name == "dmu" || name == "filling";
 }
 
+// The settings that only a system has, and that have a field.
+inline bool IsResolutionOfSystems(const std::string& name) {
+  return name == "mesh" || name == "range" || name == "hop_range";
+}
+
 // Those that have a field of their own, in its order. The regulator is the one that is no number.
 const std::vector<std::string>& ParameterNames();
 
@@ -39,7 +44,8 @@ std::string MeshText(const pb::Parameters& parameters);
 // Such as "nk 48" or "mesh 24, range 2"; empty if the parameters leave the resolution open.
 std::string ResolutionOf(const pb::Parameters& parameters);
 
-// Takes the nk, mesh and range of `from`, also where it has none.
+// Takes the nk, mesh and range of `from`, also where it has none. A hop_range takes the place of the
+// range, which follows from it.
 void SetResolution(const pb::Parameters& from, pb::Parameters& parameters);
 
 }  // namespace frg

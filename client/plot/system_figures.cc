@@ -6,6 +6,7 @@
 #include <map>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "client/plot/style.h"
 #include "common/status.h"
@@ -43,13 +44,18 @@ std::vector<std::string> ChannelsOf(const Reply& reply) {
   return absl::StrSplit(reply.legend.at("channels"), ',');
 }
 
+std::vector<std::string> SusceptibilitiesOf(const Reply& order) {
+  if (order.small.contains("chi/spin_z")) return {"spin_x", "spin_y", "spin_z", "charge"};
+  return {"spin", "charge"};
+}
+
 // The corners of a path through the zone, each with its label and its distance from the start.
 using PathCorners = std::vector<std::pair<std::string, double>>;
 
 void PathAxis(Figure& figure, const PathCorners& corners) {
   const auto tic = [&](std::string* out, const auto& corner) {
     const auto& [label, distance] = corner;
-    absl::StrAppend(out, Quoted(label == "G" && !figure.text() ? "Γ" : label), " ", distance);
+    absl::StrAppend(out, Quoted(figure.text() ? label : absl::StrReplaceAll(label, {{"G", "Γ"}, {"'", "′"}})), " ", distance);
   };
   figure.Range("x", 0, corners.back().second);
   figure.Add("set xtics (", absl::StrJoin(corners, ", ", tic), "); set grid xtics");
@@ -225,7 +231,7 @@ void DrawEigenvaluesOverZone(Figure& figure, const pb::Flow& flow, const Reply& 
 }
 
 void DrawSusceptibilities(Figure& figure, const pb::Flow& flow, const Reply& order) {
-  DrawOverZone(figure, flow, order, {"chi/", {"spin", "charge"}, "susceptibility", 1});
+  DrawOverZone(figure, flow, order, {"chi/", SusceptibilitiesOf(order), "susceptibility", 1});
 }
 
 void DrawSusceptibilitiesOnPath(Figure& figure, const pb::Flow& flow, const Reply& order) {
@@ -234,12 +240,13 @@ void DrawSusceptibilitiesOnPath(Figure& figure, const pb::Flow& flow, const Repl
     corners.emplace_back(label, order.small.at("path/corners").at(corners.size()));
   }
   const std::vector<double>& distances = order.small.at("path/distance");
-  figure.Arrange({.panels = 2, .width = 2.9});
-  for (const std::string name : {"spin", "charge"}) {
+  const std::vector<std::string> names = SusceptibilitiesOf(order);
+  figure.Arrange({.panels = static_cast<int>(names.size()), .width = 2.9});
+  for (const std::string& name : names) {
     const std::vector<double>& chi = order.small.at("chi_on_path/" + name);
     Rows rows;
     for (size_t i = 0; i < chi.size(); ++i) rows.push_back({distances[i], chi[i]});
-    figure.Labels(Quoted("q, at the points of the mesh"), Quoted(name + " susceptibility"));
+    figure.Labels(Quoted("q, at the points of the mesh"), Quoted(OrderLabel(name) + " susceptibility"));
     PathAxis(figure, corners);
     // No line joins the dots, since nothing is known between them.
     figure.Panel(FlowTitle(flow), {figure.Data("chi", "distance, chi", rows) + " with points" +

@@ -114,7 +114,7 @@ void DescribeComputed(const std::vector<pb::Flow>& flows, const FlowValues& valu
   if (complete.has_system()) fixed.set_system(complete.system());
   if (complete.has_system_id()) fixed.set_system_id(complete.system_id());
   for (const std::string& own : ParameterNames(complete)) {
-    if (!GetParameter(complete, own) || HasParameter(fixed, own)) continue;
+    if (!GetParameter(complete, own) || HasParameter(fixed, own) || IsResolutionOfSystems(own)) continue;
     const std::string name = IsLevel(own) ? values.Level() : own;
     const pb::Model::Input range = values.Range(name);
     // One that varies and was never given follows another, and is left to its default.
@@ -141,6 +141,11 @@ absl::Status DescribeFlows(const std::vector<pb::Flow>& flows, const SystemFinde
   for (const pb::Flow& flow : flows) {
     if (flow.parameters().regulator() != first.parameters().regulator()) {
       return Invalid("flows ", first.id(), " and ", flow.id(), " differ in their regulator");
+    }
+    if (flow.start_scale() != first.start_scale()) {
+      return Invalid("flows ", first.id(), " and ", flow.id(), " start at the scales ",
+                     first.start_scale(), " and ", flow.start_scale(),
+                     ", since their bands differ too much in width, but a model needs one start");
     }
     if (flow.start_time() != first.start_time()) {
       return Invalid("flows ", first.id(), " and ", flow.id(), " start at l = ", first.start_time(),
@@ -174,7 +179,7 @@ absl::Status DescribeBox(const SystemFinder& find, pb::Model& model) {
   pb::Parameters given = box.base();
   for (const pb::Sample::Side& side : box.sides()) {
     const std::string name = side.parameter().substr(0, 40);
-    if (name == "nk" || name == "mesh" || name == "range" || name == kZoom) {
+    if (name == "nk" || IsResolutionOfSystems(name) || name == kZoom) {
       return Invalid(name, " is a range, but a model has one resolution");
     }
     if (HasParameter(given, name) ||

@@ -56,6 +56,7 @@ class Tabulator {
 
   int Instability(pb::Instability instability) {
     instability.clear_weights();
+    instability.clear_remarks();
     const auto [entry, is_new] =
         instabilities_.emplace(instability.SerializeAsString(), instabilities_.size());
     if (is_new) *model_.add_instabilities() = instability;

@@ -9,8 +9,8 @@ endforeach()
 configure_file(builtin_systems.h.in generated/server/system/builtin_systems.h @ONLY)
 
 add_library(frg_system
-  bands.cc canonical.cc check.cc expression.cc filling.cc lattice.cc orbital_mixing.cc
-  parameter_values.cc point_group.cc symmetrise.cc symmetry.cc system.cc terms.cc toml_reader.cc
+  bands.cc canonical.cc check.cc expression.cc fermi_bands.cc filling.cc lattice.cc orbital_mixing.cc
+  parameter_values.cc point_group.cc skeleton.cc symmetrise.cc symmetry.cc system.cc terms.cc toml_reader.cc
   wannier_files.cc wannier_import.cc zone.cc)
 target_include_directories(frg_system PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(frg_system

@@ -54,9 +54,10 @@ StateCount::StateCount(const Model& model)
       bin_starts_(kBins + 1) {
   const int in_plane = static_cast<int>(192 / std::cbrt(model.lattice.size()));
   const Mesh mesh = AffordableMesh(model, {6000, in_plane, 36});
-  const Eigen::MatrixXd exact = EnergiesOnMesh(model, mesh);
+  Eigen::MatrixXd exact = EnergiesOnMesh(model, mesh);
   bottoms_ = exact.rowwise().minCoeff();
   tops_ = exact.rowwise().maxCoeff();
+  exact = TakeOutFlatBands(std::move(exact));
   const Eigen::MatrixXf energies =
       ((WithoutBias(exact, mesh, dimension_).array() - bottom()) / Width()).cast<float>();
 
@@ -86,6 +87,25 @@ StateCount::StateCount(const Model& model)
   for (const Simplex& e : unordered) simplices_[--bin_starts_[Bin(e[0])]] = e;
 }
 
+// A flat band is a level that every point has, though other bands may cross it.
+Eigen::MatrixXd StateCount::TakeOutFlatBands(Eigen::MatrixXd energies) {
+  for (Eigen::Index band = energies.rows() - 1; band >= 0; --band) {
+    const double level = energies(band, 0);
+    const auto has_level = [&](const auto& point) {
+      return (point.array() - level).abs().minCoeff() <= Flatness();
+    };
+    if (!std::all_of(energies.colwise().begin(), energies.colwise().end(), has_level)) continue;
+    flat_levels_.push_back(level);
+    for (auto point : energies.colwise()) {
+      Eigen::Index nearest = 0;
+      (point.array() - level).abs().minCoeff(&nearest);
+      std::copy(point.begin() + nearest + 1, point.end(), point.begin() + nearest);
+    }
+    energies.conservativeResize(energies.rows() - 1, Eigen::NoChange);
+  }
+  return energies;
+}
+
 double StateCount::Width() const { return std::max(top() - bottom(), 1e-300); }
 
 int StateCount::Bin(double x) { return static_cast<int>(std::clamp(x * kBins, 0.0, kBins - 1.0)); }
@@ -110,14 +130,18 @@ double StateCount::FractionBelow(const Simplex& e, double x) const {
 }
 
 double StateCount::Filling(double mu) const {
-  const double full = electrons_per_band_ * static_cast<double>(tops_.size());
-  if (mu < bottom()) return 0;
-  if (mu > top()) return full;
+  double in_flat_bands = 0;
+  for (double level : flat_levels_) {
+    in_flat_bands += electrons_per_band_ * (std::abs(mu - level) <= Flatness() ? 0.5 : mu > level ? 1 : 0);
+  }
+  const double full = electrons_per_band_ * static_cast<double>(tops_.size() - std::ssize(flat_levels_));
+  if (mu < bottom() || simplices_.empty()) return in_flat_bands;
+  if (mu > top()) return in_flat_bands + full;
   const double x = (mu - bottom()) / Width();
   const int first = bin_starts_[Bin(x - widest_)];
   double below = first;
   for (int i = first; i < bin_starts_[Bin(x) + 1]; ++i) below += FractionBelow(simplices_[i], x);
-  return full * below / static_cast<double>(simplices_.size());
+  return in_flat_bands + full * below / static_cast<double>(simplices_.size());
 }
 
 absl::StatusOr<double> StateCount::ChemicalPotential(double filling) const {
@@ -131,22 +155,25 @@ absl::StatusOr<double> StateCount::ChemicalPotential(double filling) const {
   const auto rounded = [&](double mu) {
     return RoundToDigits(std::round(mu / resolution) * resolution, 14) + 0.0;
   };
+  for (double level : flat_levels_) {
+    // The other bands' count is good to about this.
+    constexpr double kCounted = 1e-3;
+    const double before = Filling(level - 2 * Flatness());
+    const double after = Filling(level + 2 * Flatness());
+    if (std::abs(filling - Filling(level)) < kCounted) return rounded(level);
+    if (filling < before + kCounted || filling > after - kCounted) continue;
+    return Invalid("filling is ", Shortest(filling),
+                   ", but must not lie in a flat band unless that is half full: it holds ",
+                   std::round(before * 1e3) / 1e3, " to ", std::round(after * 1e3) / 1e3,
+                   " at mu = ", rounded(level), ", and no mu fixes another share");
+  }
   const int bands = static_cast<int>(std::lround(filling / electrons_per_band_));
   if (std::abs(filling - bands * electrons_per_band_) < 1e-9 && bands > 0 && bands < tops_.size() &&
       tops_[bands - 1] <= bottoms_[bands] + resolution) {
     return rounded((tops_[bands - 1] + bottoms_[bands]) / 2);
   }
-  const double mu =
-      FindRoot(bottom(), top(), resolution / 10, [&](double at) { return Filling(at) - filling; });
-  const double before = Filling(mu - resolution);
-  const double after = Filling(mu + resolution);
-  if (after - before > 0.01) {
-    return Invalid("filling is ", Shortest(filling),
-                   ", but must not lie in a flat band, which holds ", RoundToDigits(before, 3),
-                   " to ", RoundToDigits(after, 3), " at mu = ", rounded(mu),
-                   " and fixes no Fermi surface");
-  }
-  return rounded(mu);
+  return rounded(
+      FindRoot(bottom(), top(), resolution / 10, [&](double at) { return Filling(at) - filling; }));
 }
 
 }  // namespace frg

@@ -3,6 +3,8 @@
 // A linear interpolant lies above a convex band, on average by the sum of the second differences
 // along a simplex's edges over 2 (d + 1) (d + 2). Taking that off the mesh's energies first removes
 // the error of second order in the spacing.
+//
+// Flat bands are counted apart. One that lies at mu is half full, as it is at any temperature.
 #pragma once
 
 #include <Eigen/Core>
@@ -26,7 +28,7 @@ class StateCount {
   // Electrons per cell at T = 0.
   double Filling(double mu) const;
 
-  // The middle of a gap, if the filling lies in one. It fails inside a flat band.
+  // The middle of a gap, if the filling lies in one. Inside a flat band, it fails unless that is half full.
   absl::StatusOr<double> ChemicalPotential(double filling) const;
 
   // States per cell and energy, of both spins, averaged over a window of `width`.
@@ -44,10 +46,14 @@ class StateCount {
   static int Bin(double x);
   double FractionBelow(const Simplex& e, double x) const;
   double Width() const;
+  // Energies that differ by less than this are one level.
+  double Flatness() const { return 1e-5 * Width(); }
+  Eigen::MatrixXd TakeOutFlatBands(Eigen::MatrixXd energies);
 
   int dimension_;
   double electrons_per_band_;
   Eigen::VectorXd bottoms_, tops_;  // by band
+  std::vector<double> flat_levels_;
   std::vector<Simplex> simplices_;  // ordered by the bin of their lowest corner
   std::vector<int> bin_starts_;
   float widest_ = 0;  // range of energy in a simplex

@@ -36,6 +36,11 @@ struct Cell : std::array<int, 3> {
   }
 };
 
+// Whether it is a lattice vector, or a reciprocal one.
+inline bool IsWhole(const Eigen::Vector3d& x) {
+  return (x - Cell::Nearest(x).vector()).norm() < kLengthTolerance;
+}
+
 // The points of a periodic mesh, numbered with the last direction fastest.
 struct Mesh {
   // `points` along each of the first `dimension` directions.

@@ -20,7 +20,6 @@ void Course::Restart() { *this = Course(first_, check_, allows_); }
 
 std::vector<Course::Step> Course::Essentials() const {
   std::vector<Step> steps = {first_};
-  if (check_ != pb::UNCHECKED) steps.push_back({first_.problem->Check(1), pb::SUMMARY});
   if (check_ == pb::CONVERGING) steps.push_back(Rung(2));
   return steps;
 }

@@ -99,7 +99,7 @@ TEST(Path, VisitsTheUsualCorners) {
 
 TEST(Path, HoldsEveryPointOfAMeshThatLiesOnIt) {
   const auto count = [](const char* system, const Mesh& mesh) {
-    return MeshPointsOnPath(BuiltInModel(system).lattice, mesh).size();
+    return MeshPointsOnPath(PathCorners(BuiltInModel(system).lattice), mesh).size();
   };
   EXPECT_EQ(count("square", Mesh::Even(2, 24)), 1 + 12 + 12 + 12);
   // X and M fall between the points, and so does the leg that joins them.

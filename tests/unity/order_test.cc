@@ -1,7 +1,6 @@
 // Names and shapes of known orders: of eigenvectors written down here, and of flows.
 #include <functional>
 
-#include "server/solver/unity/naming.h"
 #include "server/solver/unity/shapes.h"
 #include "tests/unity/solve.h"
 
@@ -27,7 +26,8 @@ using Form = std::function<Complex(const Link&)>;
 // Gives the name and the representation. `q` is in twelfths, and must be irreducible.
 std::string Named(const System::Pointer& system, int channel, Cell q,
                   const std::vector<Form>& forms) {
-  const Layout layout = OrThrow(LayoutOf(At(system, {}, 0, 12, 2.3)));
+  const Parameters parameters = At(system, {}, /*mu=*/-0.3, 12, 2.3);
+  const Layout layout = OrThrow(LayoutOf(parameters));
   EXPECT_EQ(layout.stars()[layout.StarOf(q)].point, q);
   Eigen::MatrixXcd vectors(layout.bonds().size(), forms.size());
   for (int b = 0; b < vectors.rows(); ++b) {
@@ -39,8 +39,11 @@ std::string Named(const System::Pointer& system, int channel, Cell q,
     for (int j = 0; j < vectors.cols(); ++j) vectors(b, j) = forms[j](link);
   }
   vectors.colwise().normalize();
-  const Order order = NameOrder(layout, channel, layout.StarOf(q), -1, vectors);
-  return order.name + " " + order.representation;
+  orders::Namer namer(OrThrow(system->Evaluate({})), parameters.mu, parameters.level->bands,
+                      *parameters.level->skeleton);
+  const Order order =
+      NameOrder(namer, layout, {channel, layout.StarOf(q), layout.mesh().Fraction(q), -1, vectors});
+  return order.name.label + " " + order.representation;
 }
 
 std::string Named(const std::string& system, int channel, Cell q, const std::vector<Form>& forms) {
@@ -155,7 +158,7 @@ TEST(UnityNames, OfMagnets) {
   EXPECT_EQ(Named("honeycomb", kSpin, {}, {Staggered}), "af B2");
   EXPECT_EQ(Named("kagome", kSpin, {}, {OnSite}), "fm A1");
   EXPECT_EQ(Named("emery", kSpin, {}, {[](auto b) { return b.On(0); }}), "fm A1");
-  EXPECT_EQ(Named("rashba", 1, {{6, 6}}, {Staggered}), "af A2");
+  EXPECT_EQ(Named("rashba", 1, {{6, 6}}, {Staggered}), "af A1");
   EXPECT_EQ(Named("rashba", 1, {{6, 6}}, {OnSite}), "cdw A1");
 }
 
@@ -179,15 +182,15 @@ TEST(UnityNames, OfChargeOrders) {
 
 TEST(UnityNames, OfFlowsToKnownOrders) {
   const auto title = [](const Parameters& parameters) {
-    return Solve(parameters).orders.at(0).title;
+    return Solve(parameters).orders.at(0).name.title;
   };
   EXPECT_EQ(title(At("square", {}, 0, 12, 1)), "antiferromagnet");
   EXPECT_EQ(title(At("square", {{"tprime", -0.25}}, -1, 12, 2)), "d-wave singlet superconductor");
   EXPECT_EQ(title(At("square", {{"tprime", -0.45}}, -1.8, 12, 2)), "ferromagnet");
   EXPECT_EQ(title(At("square", {{"u", 1}, {"v1", -1}, {"j", -1}}, -2.5, 12, 1)),
-            "p-wave triplet superconductor (p+ip doublet)");
+            "p-wave triplet superconductor (doublet)");
   EXPECT_EQ(title(At("triangular", {{"j", 1}}, 1.6, 12, 1)),
-            "d-wave singlet superconductor (d+id doublet)");
+            "d-wave singlet superconductor (doublet)");
   EXPECT_EQ(title(At("triangular", {{"u", 12}}, 0.83, 12, 1)), "120-degree antiferromagnet");
   EXPECT_EQ(title(At("honeycomb", {{"u", 4.2}}, 0, 12, 1)), "antiferromagnet within the cell");
   EXPECT_EQ(title(At("honeycomb", {{"u", 0}, {"v1", 0.7}}, 0, 12, 1)),
@@ -199,9 +202,12 @@ TEST(UnityNames, OfFlowsToKnownOrders) {
 TEST(UnityNames, ACloseRunnerUpCompetes) {
   std::set<std::string> names;
   for (const Order& order : Solve(At("square", {{"u", -3}}, 0, 12, 1)).orders) {
-    names.insert(order.name);
+    names.insert(order.name.label);
   }
   EXPECT_THAT(names, ElementsAre("cdw", "sc_s"));
+  for (double mu : {-1e-5, 0.0, 1e-5}) {
+    EXPECT_EQ(Solve(At("square", {{"u", -3}}, mu, 12, 1)).leading(), "sc_s");
+  }
 }
 
 TEST(UnityShapes, TheGapFollowsItsFormFactor) {

@@ -20,7 +20,7 @@ absl::StatusOr<ProblemPtr> Resolved(const std::string& system, const std::string
 
 StateSpacePtr SpaceOf(const Problem& problem) {
   return OrThrow(
-      UnitySpaceOf(problem.Parameters(), OrThrow(BuiltInSystem(problem.Parameters().system()))));
+      UnitySpaceOf(problem.Parameters(), OrThrow(BuiltInSystem(problem.Parameters().system())), unity::kSolverVersion));
 }
 
 Solution SolutionOf(const Problem& problem) {
@@ -40,7 +40,7 @@ TEST(UnityProblem, FillsInDefaultsThatResolveToItself) {
     pb::Parameters complete = problem->Parameters();
     EXPECT_EQ(complete.u(), 2);
     EXPECT_TRUE(complete.has_mu());
-    EXPECT_EQ(complete.vstop(), 4 * problem->StartScale());
+    EXPECT_EQ(complete.vstop(), 4 * problem->Bandwidth());
     EXPECT_NEAR(problem->Value("filling"), 0.9, 2e-5);
     complete.set_system("another name");
     EXPECT_EQ(OrThrow(ResolveUnityProblem(complete, OrThrow(BuiltInSystem(name))))->Key(),
@@ -49,9 +49,11 @@ TEST(UnityProblem, FillsInDefaultsThatResolveToItself) {
     EXPECT_EQ(problem->DefaultKeep(), pb::TRAJECTORY);
     EXPECT_LT(problem->Memory(pb::TRAJECTORY), 1 << 30);
     EXPECT_LT(problem->Check(1)->Memory(pb::SUMMARY), 1 << 30);
-    EXPECT_EQ(problem->Check(2), nullptr);
+    EXPECT_EQ(problem->Check(3), nullptr);
     const ProblemPtr check = problem->Check(1);
     EXPECT_GT(check->Value("zoom"), 1);
+    EXPECT_GE(check->Value("range") + 0.01, problem->Value("range") * 4 / 3);
+    EXPECT_FALSE(complete.has_hop_range());
     EXPECT_EQ(
         OrThrow(ResolveUnityProblem(check->Parameters(), OrThrow(BuiltInSystem(name))))->Key(),
         check->Key());
@@ -81,7 +83,7 @@ TEST(UnityProblem, RefusesWhatDoesNotApply) {
         {"dmu: 0", "dmu is 0, but must not be given with a system"},
         {"mesh: [6, 6, 6]", "mesh is a list of 3, but must be one number"},
         {"mesh: 0", "mesh is 0x0, but must be positive"},
-        {"filling: 5", "filling is 5, but must not lie in a flat band"},
+        {"filling: 4.5", "filling is 4.5, but must not lie in a flat band"},
         {"u: 1 values { key: 'u' value: 2 }", "u is given twice"},
         {"values { key: 'hund' value: 2 }", "the system has no parameter 'hund'"},
         {"regulator: 'soft'", "regulator is 'soft'"},

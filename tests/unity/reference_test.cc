@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "server/solver/find_root.h"
+#include "server/solver/unity/request.h"
 #include "server/solver/unity/responses.h"
 #include "tests/unity/solve.h"
 
@@ -35,9 +36,9 @@ TEST_P(UnityReference, MatchesScaleOrderAndEigenvalues) {
   }
   if (!flow.diverged) return;
   const Order& order = flow.orders.at(0);
-  EXPECT_EQ(order.channel, row.at("channel"));
+  EXPECT_EQ(layout.channels()[order.channel].name, row.at("channel"));
   EXPECT_EQ(order.degeneracy(), Number(row, "degeneracy"));
-  EXPECT_EQ(order.parity, row.at("parity"));
+  EXPECT_EQ(SummaryOf(flow, *parameters.system).instability().parity(), row.at("parity"));
   Eigen::Vector3d q = Eigen::Vector3d::Zero();
   int direction = 0;
   for (const auto& component : absl::StrSplit(row.at("q"), ' ')) {
@@ -111,9 +112,9 @@ TEST(UnityLadders, GiveTheSusceptibilitiesOfTheClosedForms) {
   const Responses responses(layout, parameters.start_scale());
   ASSERT_FALSE(flow.diverged);
   const double bubble = 2 * Bubble(parameters.regulator, 0, 0.8);
-  EXPECT_NEAR(responses.Total(flow.state, 0, {{6, 6}}) / (0.5 * bubble / (1 - 1.5 * bubble)), 1,
+  EXPECT_NEAR(responses.Total(flow.state, {"spin", 0}, {{6, 6}}) / (0.5 * bubble / (1 - 1.5 * bubble)), 1,
               2e-3);
-  EXPECT_NEAR(responses.Total(flow.state, 1, {{6, 6}}) / (2 * bubble / (1 + (1.5 - 0.4) * bubble)),
+  EXPECT_NEAR(responses.Total(flow.state, {"charge", 1}, {{6, 6}}) / (2 * bubble / (1 + (1.5 - 0.4) * bubble)),
               1, 2e-3);
 }
 
@@ -147,7 +148,7 @@ TEST(UnityLadders, GiveLindhardsSusceptibilityBetweenAtoms) {
         }
       }
       EXPECT_TRUE(Responses(layout, parameters.start_scale())
-                      .ByAtom(flow.state, 1, point)
+                      .ByAtom(flow.state, {"charge", 1}, point)
                       .isApprox(expected, 1e-3));
     }
   }

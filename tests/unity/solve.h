@@ -8,10 +8,10 @@ namespace frg::unity {
 
 inline Parameters At(const System::Pointer& system, const ParameterValues& values, double mu,
                      int mesh, double range) {
-  Parameters parameters = OrThrow(Parameters::Defaults(system, values));
-  parameters.mu = mu;
+  Parameters parameters = OrThrow(Parameters::Defaults(system, values, mu));
   parameters.mesh = Mesh::Even(system->dimension(), mesh);
   parameters.range = range;
+  parameters.hop_range.reset();
   return parameters;
 }
 

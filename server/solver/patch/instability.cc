@@ -1,25 +1,27 @@
 #include "server/solver/patch/instability.h"
 
 #include <algorithm>
-#include <map>
 #include <numbers>
+
+#include "server/orders/vocabulary.h"
 
 namespace frg {
 namespace {
 
+using orders::Place;
 using std::numbers::pi;
 
 // Distances are the larger of those in qx and qy.
-constexpr double kNear = 10 * pi / 32;  // as far as the susceptibilities of af and fm are scanned
+constexpr double kNear = 2 * pi * orders::kNearTurns;  // as far as the susceptibilities of af and fm are scanned
 constexpr double kPatchRounding = 0.04 * pi;  // differences of patch momenta miss a peak by this
 
 // A peak's width grows with the scale, and the largest entry may lie anywhere within it.
 double Blur(double scale) { return (0.06 + 0.12 * scale) * pi; }
 
-std::string WaveOf(const std::string& representation) {
-  return std::map<std::string, std::string>{
-      {"A1", "s"}, {"B1", "d"}, {"B2", "dxy"}, {"A2", "g"}, {"E", "p"}}
-      .at(representation);
+orders::PairTraits PairsOf(const std::string& representation) {
+  if (representation == "E") return {.triplet = orders::Harmonic{.l = 1}, .partners = 2};
+  const int l = representation == "A1" ? 0 : (representation == "A2" ? 4 : 2);
+  return {.singlet = orders::Harmonic{l, /*has_nodes_along_bonds=*/representation == "B2"}};
 }
 
 std::string LowestPairing(const std::vector<ChannelMode>& modes) {
@@ -29,22 +31,14 @@ std::string LowestPairing(const std::vector<ChannelMode>& modes) {
   return lowest->representation;
 }
 
-enum class Place { kCentre, kCorner, kElsewhere };
-
-std::string OnSites(Channel channel, Place place, bool incommensurate) {
-  if (channel == Channel::kCharge) {
-    return place == Place::kCentre && !incommensurate ? "phase_separation" : "cdw";
+// Of a form factor that changes sign. It is a current if it is odd under k -> -k - q.
+void SetBondTraits(const std::string& representation, orders::DensityTraits& traits) {
+  const bool is_current = (traits.place == Place::kCentre && representation == "E") ||
+                          (traits.place == Place::kNeel && representation == "B1");
+  traits.carrier = is_current ? orders::Carrier::kCurrents : orders::Carrier::kBonds;
+  if (representation != "A1") {
+    traits.shape = representation[0] == 'B' ? orders::Shape::kQuadrupolar : orders::Shape::kOther;
   }
-  if (place == Place::kElsewhere) return "sdw";
-  return place == Place::kCentre ? "fm" : "af";
-}
-
-// The name in the charge channel; the spin channel's has a prefix.
-std::string OnBonds(Place place, const std::string& representation) {
-  if (place == Place::kCentre) {
-    return representation == "B1" ? "pomeranchuk" : "pomeranchuk_" + WaveOf(representation);
-  }
-  return place == Place::kCorner && representation == "B1" ? "ddw" : "bond_order";
 }
 
 }  // namespace
@@ -62,22 +56,24 @@ Instability InstabilityOf(const Share& share, const std::vector<ChannelMode>& mo
                     .incommensurate = distance(nearest) > std::min(Blur(scale), kNear)};
   Place place = Place::kElsewhere;
   if (distance({0, 0}) <= kNear) place = Place::kCentre;
-  if (distance({pi, pi}) <= kNear) place = Place::kCorner;
+  if (distance({pi, pi}) <= kNear) place = Place::kNeel;
 
   if (share.channel == Channel::kPairing) {
     if (found.q.y == 0) found.representation = LowestPairing(modes);
-    found.order = found.q.y == 0 ? "sc_" + WaveOf(found.representation) : "pdw";
+    found.order = NameOf(found.q.y == 0 ? PairsOf(found.representation) : orders::PairTraits{.at_rest = false}).label;
     return found;
   }
+  orders::DensityTraits traits{.is_spin = share.channel == Channel::kSpin,
+                               .place = place,
+                               .is_commensurate = !found.incommensurate};
   // A density on sites has one sign all around the Fermi surface.
   if (std::abs(share.shape.sum()) > share.shape.cwiseAbs().sum() / 2) {
     found.representation = "A1";
-    found.order = OnSites(share.channel, place, found.incommensurate);
   } else {
     found.representation = MainRepresentation(share.shape);
-    found.order =
-        (share.channel == Channel::kSpin ? "spin_" : "") + OnBonds(place, found.representation);
+    SetBondTraits(found.representation, traits);
   }
+  found.order = NameOf(traits).label;
   if (found.incommensurate || place == Place::kElsewhere) found.representation.clear();
   return found;
 }

@@ -11,7 +11,6 @@
 #include "server/solver/unity/cancel.h"
 #include "server/solver/unity/equation.h"
 #include "server/solver/unity/followers.h"
-#include "server/solver/unity/representation.h"
 #include "server/solver/unity/responses.h"
 #include "server/solver/unity/spectrum.h"
 
@@ -64,8 +63,12 @@ class FlowRun {
     for (int channel = 0; channel < std::ssize(layout_.channels()); ++channel) {
       result_.lowest.push_back(LowestAnywhere(channel));
     }
-    if (result_.diverged) result_.orders = FindOrders(layout_, state_, options_.stop);
-    if (result_.diverged && followers_ != nullptr) LetFollowersLead();
+    if (result_.diverged) {
+      orders::Namer namer(OrThrow(parameters_.system->Evaluate(parameters_.values)), parameters_.mu,
+                          parameters_.level->bands, *parameters_.level->skeleton);
+      result_.orders = FindOrders(namer, layout_, state_, options_.stop);
+      if (followers_ != nullptr) LetFollowersLead(namer);
+    }
     result_.group = PointGroupName(layout_);
     result_.time_reversal = TimeReversal(layout_.operations()) != nullptr;
     return std::move(result_);
@@ -85,14 +88,16 @@ class FlowRun {
   }
 
   // If one of them has stopped the flow. The mesh's orders then compete.
-  void LetFollowersLead() {
+  void LetFollowersLead(orders::Namer& namer) {
     const Lowest lowest =
         FindLowest(followers_->layout, FollowerState(), kAllChannels, options_.stop);
     std::vector<Order>& orders = result_.orders;
-    if (!orders.empty() && orders[0].eigenvalue <= lowest.eigenvalue) return;
-    Order leader = LowestOrder(followers_->layout, FollowerState(), lowest.channel, lowest.star);
+    if (orders[0].eigenvalue <= (1 - kTie) * lowest.eigenvalue) return;
+    Order leader =
+        NameOrder(namer, followers_->layout,
+                  LowestMultiplet(followers_->layout, FollowerState(), lowest.channel, lowest.star));
     std::erase_if(orders, [&](const Order& order) {
-      return order.name == leader.name || order.eigenvalue > leader.eigenvalue / 2;
+      return order.name.label == leader.name.label || order.eigenvalue > leader.eigenvalue / 2;
     });
     orders.insert(orders.begin(), std::move(leader));
   }
@@ -111,7 +116,7 @@ class FlowRun {
       stepper.Interpolate(std::min(1.0, theta), absl::MakeSpan(state_));
     }
     return absl::OutOfRangeError(absl::StrCat(
-        "the coupling reaches vstop at a scale above the system's energy unit of ",
+        "the coupling reaches vstop at a scale above the width of the bands at the Fermi level, ",
         parameters_.start_scale(),
         ": the interaction is too strong or vstop too close to it, and that is outside the "
         "method"));

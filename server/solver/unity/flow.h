@@ -28,7 +28,7 @@ struct FlowOptions {
 
 struct FlowResult {
   // The leading order's name, or "none".
-  std::string leading() const { return orders.empty() ? "none" : orders[0].name; }
+  std::string leading() const { return orders.empty() ? "none" : orders[0].name.label; }
 
   bool diverged = false;
   double final_scale = 0;

@@ -8,15 +8,13 @@
 #include "common/status.h"
 #include "server/solver/unity/bonds.h"
 #include "server/solver/unity/line_propagator.h"
+#include "server/solver/unity/truncation.h"
 
 namespace frg::unity {
 namespace {
 
-// In one, two and three dimensions.
-constexpr std::array<int, 3> kUsualMesh = {96, 24, 12};
-constexpr std::array<double, 3> kUsualRange = {8, 4, 1.5};
-constexpr std::array<double, 3> kUsualScaleMin = {1e-4, 1e-4, 1e-2};  // in units of E
-constexpr int kUsualBonds = 90;
+// In one, two and three dimensions, and in units of E.
+constexpr std::array<double, 3> kUsualScaleMin = {1e-4, 1e-4, 1e-2};
 
 absl::Status Require(bool holds, const char* name, double value, const std::string& rule) {
   return holds ? absl::OkStatus() : Invalid(name, " is ", Shortest(value), ", but must ", rule);
@@ -24,58 +22,6 @@ absl::Status Require(bool holds, const char* name, double value, const std::stri
 
 std::string MeshText(const Mesh& mesh, int dimension) {
   return absl::StrJoin(mesh.points.begin(), mesh.points.begin() + dimension, "x");
-}
-
-struct Shell {
-  double range;
-  int bonds;  // up to and including it
-  Cell extent;
-};
-
-absl::StatusOr<std::vector<Shell>> ShellsWithin(const Lattice& lattice, double range) {
-  FRG_ASSIGN_OR_RETURN(const std::vector<Bond> bonds, BondsInRange(lattice, range));
-  std::vector<Shell> shells;
-  for (double length : lattice.Shells(bonds)) shells.push_back({std::round(length * 100) / 100});
-  for (const Bond& bond : bonds) {
-    const double length = lattice.Length(bond);
-    for (Shell& shell : shells) {
-      if (length > shell.range + kRangeMargin) continue;
-      ++shell.bonds;
-      for (int i = 0; i < 3; ++i) shell.extent[i] = std::max(shell.extent[i], bond.cell[i]);
-    }
-  }
-  return shells;
-}
-
-// Entries that two patterns share are up to two bonds long, and must not meet round the torus.
-int FewestPoints(Cell extent, int direction) { return 4 * extent[direction] + 1; }
-
-Mesh Enlarged(Mesh mesh, Cell extent, int dimension) {
-  const int most = *std::max_element(extent.begin(), extent.end());
-  // Multiples of 6 hold the points at halves and thirds of the zone.
-  const int needed = (FewestPoints({{most}}, 0) + 5) / 6 * 6;
-  for (int i = 0; i < dimension; ++i) {
-    if (mesh.points[i] < FewestPoints(extent, i)) mesh.points[i] = needed;
-  }
-  return mesh;
-}
-
-// The outermost shell of the default range, among those that the mesh can hold.
-absl::StatusOr<Shell> UsualShell(const Parameters& p, const Mesh& mesh) {
-  FRG_ASSIGN_OR_RETURN(const Lattice lattice, p.system->Geometry(p.values));
-  FRG_ASSIGN_OR_RETURN(const std::vector<Shell> shells,
-                       ShellsWithin(lattice, kUsualRange[lattice.dimension - 1]));
-  Shell usual = shells[0];
-  for (const Shell& shell : shells) {
-    // Nearest neighbours are kept at any cost, since most unconventional orders live on them.
-    const bool is_first = usual.range == 0;
-    bool fits = shell.bonds <= (is_first ? kMaxBonds : kUsualBonds);
-    for (int i = 0; i < 3 && !is_first; ++i) {
-      fits &= mesh.points[i] >= FewestPoints(shell.extent, i);
-    }
-    if (fits) usual = shell;
-  }
-  return usual;
 }
 
 absl::Status CheckMesh(const Parameters& p, const Model& model, const std::vector<Bond>& bonds) {
@@ -116,12 +62,12 @@ absl::Status CheckMesh(const Parameters& p, const Model& model, const std::vecto
   return absl::OkStatus();
 }
 
-absl::Status CheckScaleMin(const Parameters& p, double largest_energy) {
+absl::Status CheckScaleMin(const Parameters& p) {
   const double unit = p.start_scale();
   FRG_RETURN_IF_ERROR(Require(p.scale_min > 0 && p.scale_min < unit, "scale_min", p.scale_min,
                               absl::StrCat("be positive and below the start scale ", unit)));
   // Rounding errors in the propagators grow like (energy / scale)^2.
-  const double lowest = RoundToDigits(1e-6 * std::max(unit, largest_energy / 10), 2);
+  const double lowest = RoundToDigits(1e-6 * std::min(unit, p.energy_unit()), 2);
   return Require(p.scale_min >= lowest, "scale_min", p.scale_min,
                  absl::StrCat("be at least ", lowest,
                               ": the loops of these bands cannot resolve a lower scale"));
@@ -130,62 +76,36 @@ absl::Status CheckScaleMin(const Parameters& p, double largest_energy) {
 }  // namespace
 
 absl::StatusOr<Parameters> Parameters::Defaults(System::Pointer system,
-                                                const ParameterValues& values) {
-  Parameters p{std::move(system)};
-  FRG_ASSIGN_OR_RETURN(p.values, p.system->Resolve(values));
-  const int dimension = p.system->dimension();
-  FRG_ASSIGN_OR_RETURN(const Shell shell, UsualShell(p, Mesh::Even(3, kMaxMeshPoints)));
-  p.range = shell.range;
-  p.mesh = Enlarged(Mesh::Even(dimension, kUsualMesh[dimension - 1]), shell.extent, dimension);
-  p.vstop = 4 * p.start_scale();
-  p.scale_min = RoundToDigits(kUsualScaleMin[dimension - 1] * p.start_scale(), 12);
-  return p;
+                                                const ParameterValues& values, double mu) {
+  FRG_RETURN_IF_ERROR(Require(std::isfinite(mu), "mu", mu, "be a finite number"));
+  return Guarded([&]() -> absl::StatusOr<Parameters> {
+    Parameters p{.system = std::move(system), .mu = mu};
+    FRG_ASSIGN_OR_RETURN(p.values, p.system->Resolve(values));
+    p = p.Canonical();
+    p.level = std::make_shared<FermiLevel>(*p.system, p.values, p.mu);
+    SetDefaultRange(Mesh::Even(3, kMaxMeshPoints), p);
+    SetDefaultMesh(p);
+    p.vstop = 4 * p.energy_unit();
+    p.scale_min = RoundToDigits(kUsualScaleMin[p.system->dimension() - 1] * p.energy_unit(), 12);
+    return p;
+  });
 }
 
-absl::StatusOr<Mesh> Parameters::DefaultMesh() const {
-  const int dimension = system->dimension();
-  const Mesh usual = Mesh::Even(dimension, kUsualMesh[dimension - 1]);
-  if (!(range >= 0 && range <= kMaxRange)) return usual;  // Check() names the mistake
-  FRG_ASSIGN_OR_RETURN(const Lattice lattice, system->Geometry(values));
-  FRG_ASSIGN_OR_RETURN(const std::vector<Bond> bonds, BondsInRange(lattice, range));
-  return Enlarged(usual, Extent(bonds), dimension);
-}
-
-absl::StatusOr<double> Parameters::DefaultRange() const {
-  FRG_ASSIGN_OR_RETURN(const Shell shell, UsualShell(*this, mesh));
-  return shell.range;
-}
-
-absl::StatusOr<Parameters> Parameters::Finer(double mesh_factor, double bond_factor) const {
-  FRG_ASSIGN_OR_RETURN(const Lattice lattice, system->Geometry(values));
-  FRG_ASSIGN_OR_RETURN(std::vector<Bond> bonds, BondsInRange(lattice, range));
-  FRG_ASSIGN_OR_RETURN(const std::vector<Shell> shells,
-                       ShellsWithin(lattice, bond_factor * range + 1));
-  Parameters finer = *this;
-  for (const Shell& shell : shells) {
-    finer.range = shell.range;
-    if (shell.bonds >= bond_factor * static_cast<double>(bonds.size())) break;
-  }
-  for (int i = 0; i < system->dimension(); ++i) {
-    finer.mesh.points[i] = 6 * static_cast<int>(std::ceil(mesh_factor * mesh.points[i] / 6 - 1e-9));
-  }
-  FRG_ASSIGN_OR_RETURN(bonds, BondsInRange(lattice, finer.range));
-  finer.mesh = Enlarged(finer.mesh, Extent(bonds), system->dimension());
-  FRG_RETURN_IF_ERROR(finer.Check());
-  return finer;
+absl::Status Parameters::CheckResolution() const {
+  FRG_ASSIGN_OR_RETURN(const Model model, system->Evaluate(values));
+  FRG_ASSIGN_OR_RETURN(const std::vector<Bond> bonds,
+                       Guarded([&]() -> absl::StatusOr<std::vector<Bond>> { return BondsOf(*this); }));
+  FRG_RETURN_IF_ERROR(
+      Require(bonds.size() <= kMaxBonds, "range", range,
+              absl::StrCat("give at most ", kMaxBonds, " bonds, not ", bonds.size())));
+  return CheckMesh(*this, model, bonds);
 }
 
 absl::Status Parameters::Check() const {
   FRG_ASSIGN_OR_RETURN(const Model model, system->Evaluate(values));
-  const double unit = start_scale();
+  const double unit = energy_unit();
   FRG_RETURN_IF_ERROR(Require(std::isfinite(mu), "mu", mu, "be a finite number"));
-  FRG_RETURN_IF_ERROR(Require(range >= 0 && range <= kMaxRange, "range", range,
-                              absl::StrCat("lie between 0 and ", kMaxRange)));
-  FRG_ASSIGN_OR_RETURN(const std::vector<Bond> bonds, BondsInRange(model.lattice, range));
-  FRG_RETURN_IF_ERROR(
-      Require(bonds.size() <= kMaxBonds, "range", range,
-              absl::StrCat("give at most ", kMaxBonds, " bonds, not ", bonds.size())));
-  FRG_RETURN_IF_ERROR(CheckMesh(*this, model, bonds));
+  FRG_RETURN_IF_ERROR(CheckResolution());
   if (const int block = HoppingReach(model)[0] * model.lattice.size(); block > kMaxChainBlock) {
     return Invalid(
         system->origins().Of("hopping"), ": orbitals times the cells that a hopping spans ",
@@ -198,15 +118,15 @@ absl::Status Parameters::Check() const {
     if (cell == Cell{}) hopping.diagonal().array() -= mu;
     largest_energy += hopping.cwiseAbs().rowwise().sum().maxCoeff();
   }
-  if (!(largest_energy <= 1000 * unit)) {
+  if (!(largest_energy <= 1e4 * unit)) {
     return Invalid("the bands reach ", largest_energy, " from mu = ", Shortest(mu),
-                   ", which is over 1000 times the system's energy unit ", unit);
+                   ", which is over 10,000 times their width at the Fermi level, ", unit);
   }
-  double bare = 0;
-  for (const VertexEntry& entry : model.vertex) bare = std::max(bare, std::abs(entry.value));
-  FRG_RETURN_IF_ERROR(Require(
-      vstop > bare && vstop <= 125 * unit, "vstop", vstop,
-      absl::StrCat("exceed the bare interaction (", bare, ") and be at most ", 125 * unit)));
+  const double bare = LargestInteraction(model);
+  const double highest = 125 * std::max(unit, system->energy_unit());
+  FRG_RETURN_IF_ERROR(
+      Require(vstop > bare && vstop <= highest, "vstop", vstop,
+              absl::StrCat("exceed the bare interaction (", bare, ") and be at most ", highest)));
   FRG_RETURN_IF_ERROR(Require(accuracy >= 1e-4 && accuracy <= 0.1, "accuracy", accuracy,
                               "lie between 0.0001 and 0.1"));
   constexpr double kMostFinePoints = 2e6;
@@ -216,7 +136,7 @@ absl::Status Parameters::Check() const {
               "zoom", zoom,
               absl::StrCat("lie between 1 and ", kMaxZoom,
                            ", and give a mesh of at most 2 million points")));
-  return CheckScaleMin(*this, largest_energy);
+  return CheckScaleMin(*this);
 }
 
 Parameters Parameters::Canonical() const {
@@ -228,17 +148,21 @@ Parameters Parameters::Canonical() const {
   for (auto& [name, value] : p.values) {
     const auto usual = system->defaults().find(name);
     const bool has_scale = usual != system->defaults().end() && usual->second != 0;
-    tidy(value, has_scale ? std::abs(usual->second) : std::min(1.0, start_scale()));
+    tidy(value, has_scale ? std::abs(usual->second) : std::min(1.0, system->energy_unit()));
   }
-  tidy(p.mu, start_scale());
+  tidy(p.mu, system->energy_unit());
   for (double* x : {&p.range, &p.vstop, &p.scale_min, &p.accuracy}) tidy(*x, 0);
+  if (p.hop_range) tidy(*p.hop_range, 0);
   return p;
 }
 
 std::string Parameters::BandKey() const {
+  const std::string hops = hop_range ? absl::StrCat(" hop_range=", Shortest(*hop_range), " bands=",
+                                                    level->bands.first, "-", level->bands.last)
+                                     : "";
   return absl::StrCat("system=", system->id(), " ", system->BandKey(values), "mu=", Shortest(mu),
                       " mesh=", MeshText(mesh, system->dimension()), " range=", Shortest(range),
-                      " accuracy=", Shortest(accuracy), " ");
+                      hops, " accuracy=", Shortest(accuracy), " start=", Shortest(start_scale()), " ");
 }
 
 std::string Parameters::Key() const {

@@ -1,16 +1,19 @@
 // The inputs of a truncated-unity flow. Energies are in the units of the system's file.
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "server/solver/regulator.h"
+#include "server/solver/unity/fermi_level.h"
 #include "server/system/system.h"
 
 namespace frg::unity {
 
 // Raise this whenever the same parameters give other numbers: it is part of the cache key.
-inline constexpr int kSolverVersion = 1;
+inline constexpr int kSolverVersion = 2;
 
 inline constexpr int kMaxBonds = 600;
 inline constexpr int kMaxMeshPoints = 40'000;
@@ -18,23 +21,14 @@ inline constexpr int kMaxZoom = 16;
 inline constexpr double kMaxRange = 50;
 
 struct Parameters {
-  // With all of the system's parameters, mu = 0, and the default of every setting.
+  // With all of the system's parameters, and the default of every setting.
   static absl::StatusOr<Parameters> Defaults(System::Pointer system,
-                                             const ParameterValues& values = {});
-
-  // The default mesh for this range: finer than the usual one where the bonds need it.
-  absl::StatusOr<Mesh> DefaultMesh() const;
-
-  // The default range for this mesh: shorter than the usual one where the mesh cannot hold that.
-  absl::StatusOr<double> DefaultRange() const;
-
-  // With at least that many times the points along each direction, and enough further shells for
-  // that many times the bonds. It fails where that would pass the limits. These must have passed
-  // Check().
-  absl::StatusOr<Parameters> Finer(double mesh_factor, double bond_factor) const;
+                                             const ParameterValues& values = {}, double mu = 0);
 
   // Names the first field that is out of bounds, its value and the bounds.
   absl::Status Check() const;
+  // The part of that which concerns the mesh and the bonds.
+  absl::Status CheckResolution() const;
 
   // Without the noise of decimal arithmetic: numbers keep 12 digits, those below 1e-12 E become 0,
   // and so does -0.
@@ -46,14 +40,18 @@ struct Parameters {
   // Equal for canonical parameters exactly when they give the same result. Starts with BandKey().
   std::string Key() const;
 
-  // E. The trajectory starts at this scale, and runs in l = ln(E / Lambda).
-  double start_scale() const { return system->energy_unit(); }
+  // E, the width of the bands at the Fermi level.
+  double energy_unit() const { return level->bands.width; }
+  // About E. The trajectory starts at this scale, and runs in l = ln(start scale / Lambda).
+  double start_scale() const { return level->start_scale; }
 
   System::Pointer system;
   ParameterValues values;  // all of the system's
   double mu = 0;
+  std::shared_ptr<const FermiLevel> level;  // follows from those
   Mesh mesh;         // of q; 1 beyond the system's dimension
   double range = 0;  // of the bonds, in units of the shortest lattice vector
+  std::optional<double> hop_range;  // a further limit on them (truncation.h)
   Regulator regulator = Regulator::kTemperature;
   double vstop = 0;        // the flow has diverged where an eigenvalue of W(q) reaches -vstop
   double scale_min = 0;    // otherwise it ends here

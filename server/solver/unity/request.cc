@@ -6,6 +6,7 @@
 
 #include "common/parameters.h"
 #include "common/status.h"
+#include "server/solver/unity/truncation.h"
 #include "server/system/parameter_values.h"
 
 namespace frg::unity {
@@ -24,19 +25,22 @@ absl::StatusOr<Mesh> GivenMesh(const pb::Parameters& requested, int dimension) {
 }
 
 void SetInstability(const Order& order, const System& system, pb::Instability& message) {
-  message.set_channel(order.channel);
+  const Channel& channel = Channels(system.spin_orbit())[order.channel];
+  message.set_channel(channel.name);
   message.mutable_q()->Add(order.q.data(), order.q.data() + system.dimension());
   message.set_degeneracy(order.degeneracy());
   message.set_representation(order.representation);
+  message.set_group(order.group);
   message.set_incommensurate(order.incommensurate);
-  message.set_title(order.title);
-  message.set_parity(order.parity);
+  message.set_title(order.name.title);
+  message.mutable_remarks()->Add(order.remarks.begin(), order.remarks.end());
   const auto add = [&](const std::string& name, double weight) {
     (*message.mutable_weights())[name] = std::round(weight * 1e4) / 1e4 + 0.0;
   };
   add("on_site", order.site_weight);
-  if (!order.parity.empty()) {
-    add("singlet", order.singlet_weight);
+  if (channel.pair == kParticleParticle) {
+    message.set_parity(order.spin_weights[0] > 0.5 ? "singlet" : "triplet");
+    add("singlet", order.spin_weights[0]);
   } else if (system.spin_orbit()) {
     constexpr std::array<const char*, 4> kNames = {"charge", "spin_x", "spin_y", "spin_z"};
     for (int axis = 0; axis < 4; ++axis) add(kNames.at(axis), order.spin_weights[axis]);
@@ -44,9 +48,27 @@ void SetInstability(const Order& order, const System& system, pb::Instability& m
   for (const auto& [bonds, weight] : order.bond_weights) add(bonds, weight);
 }
 
+// What the request leaves open gives way to what it says.
+absl::Status TakeResolution(const pb::Parameters& requested, Parameters& p) {
+  if (requested.has_range()) {
+    p.range = requested.range();
+    p.hop_range = GetParameter(requested, "hop_range");
+  } else if (requested.has_hop_range()) {
+    SetHopRange(requested.hop_range(), p);
+  }
+  const bool has_bonds = requested.has_range() || requested.has_hop_range();
+  if (requested.mesh().empty()) {
+    if (has_bonds) SetDefaultMesh(p);
+    return absl::OkStatus();
+  }
+  FRG_ASSIGN_OR_RETURN(p.mesh, GivenMesh(requested, p.system->dimension()));
+  if (!has_bonds) SetDefaultRange(p.mesh, p);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-absl::StatusOr<Parameters> ResolveParameters(pb::Parameters requested, System::Pointer system) {
+absl::StatusOr<Parameters> CompleteParameters(pb::Parameters requested, System::Pointer system) {
   const double zoom = GetParameter(requested, kZoom).value_or(1);
   requested.mutable_values()->erase(kZoom);
   if (zoom != std::round(zoom) || std::abs(zoom) > 1e9) {
@@ -57,17 +79,9 @@ absl::StatusOr<Parameters> ResolveParameters(pb::Parameters requested, System::P
                    ", but must not be given with a system, whose resolution is mesh and range");
   }
   FRG_ASSIGN_OR_RETURN(const ParameterValues values, GivenValues(requested));
-  FRG_ASSIGN_OR_RETURN(Parameters p, Parameters::Defaults(std::move(system), values));
-  FRG_ASSIGN_OR_RETURN(p.mu, ChemicalPotential(requested, *p.system));
-  if (requested.has_range()) p.range = requested.range();
-  if (!requested.mesh().empty()) {
-    FRG_ASSIGN_OR_RETURN(p.mesh, GivenMesh(requested, p.system->dimension()));
-    if (!requested.has_range()) {
-      FRG_ASSIGN_OR_RETURN(p.range, p.DefaultRange());
-    }
-  } else if (requested.has_range()) {
-    FRG_ASSIGN_OR_RETURN(p.mesh, p.DefaultMesh());
-  }
+  FRG_ASSIGN_OR_RETURN(const double mu, ChemicalPotential(requested, *system));
+  FRG_ASSIGN_OR_RETURN(Parameters p, Parameters::Defaults(std::move(system), values, mu));
+  FRG_RETURN_IF_ERROR(Guarded([&] { return TakeResolution(requested, p); }));
   if (requested.has_vstop()) p.vstop = requested.vstop();
   if (requested.has_scale_min()) p.scale_min = requested.scale_min();
   if (requested.has_accuracy()) p.accuracy = requested.accuracy();
@@ -75,9 +89,7 @@ absl::StatusOr<Parameters> ResolveParameters(pb::Parameters requested, System::P
     FRG_ASSIGN_OR_RETURN(p.regulator, RegulatorNamed(requested.regulator()));
   }
   p.zoom = static_cast<int>(zoom);
-  p = p.Canonical();
-  FRG_RETURN_IF_ERROR(p.Check());
-  return p;
+  return p.Canonical();
 }
 
 pb::Parameters ToMessage(const Parameters& parameters) {
@@ -90,6 +102,7 @@ pb::Parameters ToMessage(const Parameters& parameters) {
     message.add_mesh(parameters.mesh.points[i]);
   }
   message.set_range(parameters.range);
+  if (parameters.hop_range) message.set_hop_range(*parameters.hop_range);
   message.set_regulator(RegulatorName(parameters.regulator));
   message.set_vstop(parameters.vstop);
   message.set_scale_min(parameters.scale_min);
@@ -107,7 +120,7 @@ pb::Flow SummaryOf(const FlowResult& flow, const System& system) {
     (*summary.mutable_lowest())[Channels(system.spin_orbit())[channel].name] = flow.lowest[channel];
   }
   if (!flow.orders.empty()) SetInstability(flow.orders[0], system, *summary.mutable_instability());
-  for (size_t i = 1; i < flow.orders.size(); ++i) summary.add_competing(flow.orders[i].name);
+  for (size_t i = 1; i < flow.orders.size(); ++i) summary.add_competing(flow.orders[i].name.label);
   return summary;
 }
 

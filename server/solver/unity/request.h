@@ -8,8 +8,8 @@
 
 namespace frg::unity {
 
-// Fills in the defaults, and checks the result.
-absl::StatusOr<Parameters> ResolveParameters(pb::Parameters requested, System::Pointer system);
+// Fills in the defaults. The result is canonical, and not yet checked.
+absl::StatusOr<Parameters> CompleteParameters(pb::Parameters requested, System::Pointer system);
 
 // All but the system's name.
 pb::Parameters ToMessage(const Parameters& parameters);

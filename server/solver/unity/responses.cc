@@ -10,8 +10,8 @@
 
 namespace frg::unity {
 
-Responses::Responses(const Layout& layout, double energy_unit)
-    : layout_(layout), energy_unit_(energy_unit), entries_(layout.entries()) {
+Responses::Responses(const Layout& layout, double start_scale, bool has_axes)
+    : layout_(layout), start_scale_(start_scale), axes_{layout.spin_orbit() && has_axes ? 3 : 1, 1}, entries_(layout.entries()) {
   for (int a = 0; a < layout.lattice().size(); ++a) {
     const Eigen::Vector3d& position = layout.midpoint(layout.bonds().Find({a, a, {}}));
     const auto is_here = [&](const Eigen::Vector3d& other) {
@@ -21,36 +21,49 @@ Responses::Responses(const Layout& layout, double energy_unit)
         static_cast<int>(std::ranges::find_if(positions_, is_here) - positions_.begin()));
     if (atom_of_.back() == std::ssize(positions_)) positions_.push_back(position);
   }
-  atoms_.basis.resize(positions_.size());
+  for (int kind : {0, 1}) sources_[kind].basis.resize(axes_[kind] * positions_.size());
   // Loops without spin-orbit coupling are those of one spin, and S is half a Pauli matrix.
-  if (layout.spin_orbit()) {
-    for (int axis = 1; axis <= 3; ++axis) AddParts(/*observable=*/0, /*channel=*/1, axis, 1.0 / 12);
-    AddParts(/*observable=*/1, /*channel=*/1, /*axis=*/0, 1);
-  } else {
-    AddParts(/*observable=*/0, /*channel=*/1, /*axis=*/0, 0.5);
-    AddParts(/*observable=*/1, /*channel=*/2, /*axis=*/0, 2);
-  }
+  const double spins_in_loop = layout.spin_orbit() ? 1 : 2;
+  AddParts(/*kind=*/0, /*channel=*/1, spins_in_loop / 4);
+  AddParts(/*kind=*/1, /*channel=*/layout.spin_orbit() ? 1 : 2, spins_in_loop);
 }
 
-void Responses::AddParts(int observable, int channel, int axis, double weight) {
+std::vector<Observable> Responses::Observables() const {
+  std::vector<Observable> all = {{"spin", 0}, {"charge", 1}};
+  if (axes_[0] == 3) all.insert(all.end(), {{"spin_x", 0, 0}, {"spin_y", 0, 1}, {"spin_z", 0, 2}});
+  return all;
+}
+
+size_t Responses::FirstInFrame(int kind) const {
+  size_t first = layout_.frame_size();
+  for (int earlier = 0; earlier < kind; ++earlier) {
+    first += static_cast<size_t>(sources_[earlier].entries()) * layout_.star_count();
+  }
+  return first;
+}
+
+void Responses::AddParts(int kind, int channel, double weight) {
   const int spins = layout_.spin_orbit() ? 2 : 1;
+  const int axes = axes_[kind];
   for (const Block& block : layout_.blocks(kParticleHole)) {
-    Eigen::MatrixXcd sources = Eigen::MatrixXcd::Zero(block.size(), atoms_.size());
+    Eigen::MatrixXcd sources = Eigen::MatrixXcd::Zero(block.size(), sources_[kind].size());
     for (int row = 0; row < block.size(); ++row) {
       for (const auto& [b, component] : block.basis[row]) {
         const auto& [from, to, cell] = layout_.bonds()[b];
         if (cell != Cell{} || from / spins != to / spins) continue;
-        sources(row, atom_of_[from]) +=
-            std::conj(component) * Pauli(axis)(from % spins, to % spins);
+        for (int axis = 0; axis < axes; ++axis) {
+          sources(row, axes * atom_of_[from] + axis) +=
+              std::conj(component) * Pauli(axes == 1 ? 0 : axis + 1)(from % spins, to % spins);
+        }
       }
     }
     if (sources.isZero()) continue;
     // The rows stand for h and -i h. A real block sees only their real parts, and so each product
     // once.
-    Eigen::MatrixXd bare((block.is_real ? 1 : 2) * block.size(), 2 * atoms_.size());
+    Eigen::MatrixXd bare((block.is_real ? 1 : 2) * block.size(), 2 * sources.cols());
     bare.topRows(block.size()) << sources.real(), sources.imag();
     if (!block.is_real) bare.bottomRows(block.size()) << sources.imag(), -sources.real();
-    parts_.push_back({observable, block.is_real ? weight : weight / 2, &block,
+    parts_.push_back({kind, block.is_real ? weight : weight / 2, &block,
                       static_cast<size_t>(layout_.first_entry(channel) + block.first_entry),
                       static_cast<size_t>(layout_.entries(kParticleParticle) + block.first_entry),
                       entries_, bare});
@@ -86,67 +99,101 @@ void Responses::Slope(const float* state, const Floats& loops, float* slope) con
 // A frame is in units of energy, and this takes chi there from the solver's units.
 double Responses::FrameFactor(int star) const {
   constexpr double kSmall = 1.0 / 128;
-  return kSmall * energy_unit_ *
+  return kSmall * start_scale_ *
          std::sqrt(1.0 * layout_.stars()[star].size / layout_.mesh().size());
 }
 
 void Responses::ToFrame(const Floats& state, absl::Span<float> frame) const {
   const size_t stars = layout_.star_count();
-  const int count = atoms_.size();
-  const absl::Span<float> own = frame.subspan(layout_.frame_size());
-  std::fill(own.begin(), own.end(), 0);
+  std::fill(frame.begin() + layout_.frame_size(), frame.end(), 0);
   for (const Part& part : parts_) {
+    const int count = sources_[part.kind].size();
+    const absl::Span<float> own = frame.subspan(FirstInFrame(part.kind));
     for (int star = 0; star < layout_.star_count(); ++star) {
       const auto product = [&](int i, int j) {
         return state[(part.in_state + part.bare.size() + 2UL * count * i + j) *
                          layout_.padded_stars() +
                      star];
       };
-      atoms_.ForEachEntry([&](int entry, int a, int b, Complex unit) {
+      sources_[part.kind].ForEachEntry([&](int entry, int a, int b, Complex unit) {
         const double sum = unit.imag() == 0 ? product(a, b) + product(count + a, count + b)
                                             : product(a, count + b) - product(count + a, b);
-        own[(part.observable * atoms_.entries() + entry) * stars + star] +=
+        own[entry * stars + star] +=
             static_cast<float>(FrameFactor(star) * part.weight * sum);
       });
     }
   }
 }
 
-Eigen::MatrixXcd Responses::ByAtom(absl::Span<const float> frame, int observable,
+// How an operation takes the sources to those at q. It turns an atom's spin by U S U+.
+Eigen::MatrixXcd Responses::MovesOf(const Operation& operation, int kind,
+                                    const Eigen::Vector3d& q) const {
+  const int axes = axes_[kind];
+  const int size = layout_.lattice().size();
+  const auto spin = [&](int atom, int axis) {
+    Eigen::MatrixXcd matrix = Eigen::MatrixXcd::Zero(size, size);
+    for (int a = 0; a < size; a += 2) {
+      if (atom_of_[a] == atom) matrix.block<2, 2>(a, a) = Pauli(axis + 1);
+    }
+    return matrix;
+  };
+  Eigen::MatrixXcd moves = Eigen::MatrixXcd::Zero(sources_[kind].size(), sources_[kind].size());
+  for (int atom = 0; atom < std::ssize(positions_); ++atom) {
+    const auto a = std::ranges::find(atom_of_, atom) - atom_of_.begin();
+    int image = 0;
+    operation.unitary.col(a).cwiseAbs2().maxCoeff(&image);
+    auto block = moves.block(axes * atom_of_[image], axes * atom, axes, axes);
+    block.setConstant(PhaseFactor(-q.dot(operation.shifts[a].vector())));
+    for (int from = 0; axes > 1 && from < axes; ++from) {
+      Eigen::MatrixXcd turned = spin(atom, from);
+      if (operation.antiunitary) turned = turned.conjugate();
+      turned = operation.unitary * (turned * operation.unitary.adjoint()).eval();
+      for (int to = 0; to < axes; ++to) {
+        block(to, from) *=
+            spin(atom_of_[image], to).reshaped().dot(turned.reshaped()) / turned.squaredNorm();
+      }
+    }
+  }
+  return moves;
+}
+
+Eigen::MatrixXcd Responses::ByAtom(absl::Span<const float> frame, const Observable& observable,
                                    Cell point) const {
   const int star = layout_.StarOf(point);
-  const double factor = kInternalUnit / (energy_unit_ * FrameFactor(star));
-  Eigen::MatrixXcd lower = Eigen::MatrixXcd::Zero(atoms_.size(), atoms_.size());
-  atoms_.ForEachEntry([&](size_t entry, int a, int b, Complex unit) {
+  const int axes = axes_[observable.kind];
+  const Block& sources = sources_[observable.kind];
+  const double factor = kInternalUnit / (start_scale_ * FrameFactor(star));
+  Eigen::MatrixXcd lower = Eigen::MatrixXcd::Zero(sources.size(), sources.size());
+  sources.ForEachEntry([&](size_t entry, int a, int b, Complex unit) {
     const float value =
-        frame.at(layout_.frame_size() +
-                 (observable * atoms_.entries() + entry) * layout_.star_count() + star);
-    lower(a, b) += unit * factor * (a == b ? 0.5 : 1.0) * double{value} *
-                   PhaseFactor(layout_.stars()[star].q.dot(positions_[a] - positions_[b]));
+        frame.at(FirstInFrame(observable.kind) + entry * layout_.star_count() + star);
+    lower(a, b) +=
+        unit * factor * (a == b ? 0.5 : 1.0) * double{value} *
+        PhaseFactor(layout_.stars()[star].q.dot(positions_[a / axes] - positions_[b / axes]));
   });
   const Operation& operation = layout_.OperationTo(point).operation;
   if (operation.antiunitary) lower = lower.conjugate();
-  Eigen::MatrixXcd moves = Eigen::MatrixXcd::Zero(atoms_.size(), atoms_.size());
-  for (int a = 0; a < layout_.lattice().size(); ++a) {
-    int image = 0;
-    operation.unitary.col(a).cwiseAbs2().maxCoeff(&image);
-    moves(atom_of_[image], atom_of_[a]) =
-        PhaseFactor(-layout_.mesh().Fraction(point).dot(operation.shifts[a].vector()));
-  }
+  const Eigen::MatrixXcd moves = MovesOf(operation, observable.kind, layout_.mesh().Fraction(point));
   const Eigen::MatrixXcd half = moves.lazyProduct(lower).eval().lazyProduct(moves.adjoint());
-  return half + half.adjoint();
+  const auto atoms = std::ssize(positions_);
+  Eigen::MatrixXcd sum = Eigen::MatrixXcd::Zero(atoms, atoms);
+  for (int axis = 0; axis < axes; ++axis) {
+    const double share = !observable.axis ? 1.0 / axes : (*observable.axis == axis ? 1 : 0);
+    sum += share * half(Eigen::seqN(axis, atoms, axes), Eigen::seqN(axis, atoms, axes));
+  }
+  return sum + sum.adjoint();
 }
 
-double Responses::Scattering(absl::Span<const float> frame, int observable,
+double Responses::Scattering(absl::Span<const float> frame, const Observable& observable,
                              const Eigen::Vector3d& q) const {
   const Mesh& mesh = layout_.mesh();
   const Cell point = mesh.Point(mesh.Index(mesh.Nearest(q)));
-  Eigen::VectorXcd phases(atoms_.size());
-  for (int a = 0; a < atoms_.size(); ++a) phases[a] = PhaseFactor(q.dot(positions_[a]));
+  Eigen::VectorXcd phases(positions_.size());
+  for (int a = 0; a < phases.size(); ++a) phases[a] = PhaseFactor(q.dot(positions_[a]));
   return phases.dot(ByAtom(frame, observable, point).lazyProduct(phases)).real();
 }
 
-double Responses::Total(absl::Span<const float> frame, int observable, Cell point) const {
+double Responses::Total(absl::Span<const float> frame, const Observable& observable, Cell point) const {
   return Scattering(frame, observable,
                     IntoFirstZone(layout_.lattice(), layout_.mesh().Fraction(point)));
 }

@@ -1,16 +1,12 @@
 #include "server/solver/unity/shapes.h"
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
+
+#include "server/orders/gap.h"
+#include "server/solver/unity/orders.h"
 
 namespace frg::unity {
 namespace {
-
-Eigen::VectorXcd BlochState(const Model& model, const Eigen::Vector3d& k, int band) {
-  return Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd>(model.Hamiltonian(k))
-      .eigenvectors()
-      .col(band);
-}
 
 Eigen::VectorXcd LargestSpinPart(const BondSet& bonds, const Eigen::VectorXcd& vector) {
   Eigen::VectorXcd largest = bonds.SpinPart(0, vector);
@@ -21,36 +17,15 @@ Eigen::VectorXcd LargestSpinPart(const BondSet& bonds, const Eigen::VectorXcd& v
   return largest;
 }
 
-// The phase that makes the numbers as real as possible.
-Complex MostRealPhase(const Eigen::VectorXcd& numbers) {
-  return std::polar(1.0, -std::arg(numbers.array().square().sum()) / 2);
-}
-
 }  // namespace
 
 std::vector<Complex> GapOnFermiSurface(const Model& model, const Layout& layout,
                                        const Eigen::VectorXcd& vector,
                                        const std::vector<FermiPoint>& points) {
   const BondOperation* reversal = TimeReversal(layout.operations());
-  Eigen::VectorXcd gaps = Eigen::VectorXcd::Zero(std::ssize(points));
-  for (int i = 0; i < gaps.size(); ++i) {
-    const auto& [k, band] = points[i];
-    const Eigen::VectorXcd state = BlochState(model, k, band);
-    const Eigen::VectorXcd partner =
-        reversal != nullptr
-            ? Eigen::VectorXcd(reversal->operation.unitary * state.conjugate().eval())
-            : BlochState(model, -k, band);
-    for (int b = 0; b < layout.bonds().size(); ++b) {
-      const auto& [from, to, cell] = layout.bonds()[b];
-      gaps[i] +=
-          vector[b] * std::conj(state[from] * partner[to]) * PhaseFactor(k.dot(cell.vector()));
-    }
-  }
-  // At a node, the error of the Fermi points leaves about a tenth of this.
-  constexpr double kNoGap = 1e-2;
-  if (gaps.isZero(kNoGap * vector.norm())) return std::vector<Complex>(points.size());
-  gaps *= MostRealPhase(gaps) / gaps.cwiseAbs().maxCoeff();
-  return {gaps.begin(), gaps.end()};
+  return orders::GapAt(
+      model, reversal == nullptr ? std::nullopt : std::optional(reversal->operation),
+      WaveOf(layout, kParticleParticle, Eigen::Vector3d::Zero(), vector).parts[0], points);
 }
 
 std::vector<PatternPiece> PatternOnLattice(const Layout& layout, Pair pair,
@@ -64,7 +39,7 @@ std::vector<PatternPiece> PatternOnLattice(const Layout& layout, Pair pair,
   Eigen::VectorXcd adjoint = Eigen::VectorXcd::Zero(wave.size());
   if (pair == kParticleHole) adjoint = bonds.Reversed(-q, wave.conjugate());
   const Complex phase = pair == kParticleHole ? std::polar(1.0, std::arg(wave.dot(adjoint)) / 2)
-                                              : MostRealPhase(wave);
+                                              : orders::MostRealPhase(wave);
 
   std::vector<PatternPiece> pieces;
   double largest = 1e-30;

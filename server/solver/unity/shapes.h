@@ -9,10 +9,7 @@
 
 namespace frg::unity {
 
-// The amplitude of a pairing eigenvector at q = 0 for the pair (k, -k) in each point's band. The
-// largest size is 1, and the overall phase makes them as real as possible. With time reversal the
-// partner is the time-reversed state, which makes the signs meaningful; otherwise only the sizes
-// are.
+// That of a pairing eigenvector at q = 0, as in orders/gap.h.
 std::vector<Complex> GapOnFermiSurface(const Model& model, const Layout& layout,
                                        const Eigen::VectorXcd& vector,
                                        const std::vector<FermiPoint>& points);

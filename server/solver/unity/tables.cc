@@ -1,6 +1,7 @@
 #include "server/solver/unity/tables.h"
 
 #include "common/status.h"
+#include "server/solver/unity/truncation.h"
 
 namespace frg::unity {
 namespace {
@@ -25,10 +26,9 @@ std::string SymmetryKey(const Layout& layout) {
 
 absl::StatusOr<Layout> LayoutOf(const Parameters& parameters, bool use_symmetry) {
   FRG_ASSIGN_OR_RETURN(const Model model, parameters.system->Evaluate(parameters.values));
-  FRG_ASSIGN_OR_RETURN(std::vector<Bond> bonds, BondsInRange(model.lattice, parameters.range));
   return Layout(model,
                 use_symmetry ? FindSymmetry(model) : std::vector{IdentityOperation(model.lattice)},
-                parameters.mesh, std::move(bonds));
+                parameters.mesh, BondsOf(parameters));
 }
 
 Tables::Shared::Shared(const Parameters& parameters, Layout layout, const std::stop_token& stop)

@@ -10,6 +10,7 @@
 #include "server/solver/unity/cost.h"
 #include "server/solver/unity/flow.h"
 #include "server/solver/unity/request.h"
+#include "server/solver/unity/truncation.h"
 
 namespace frg {
 namespace {
@@ -51,10 +52,7 @@ class UnityProblem final : public Problem {
   std::string SharedKey() const override { return parameters_.BandKey(); }
   SolverVersion Version() const override { return {kUnitySolver, unity::kSolverVersion}; }
   double StartScale() const override { return parameters_.start_scale(); }
-  double Bandwidth() const override {
-    const auto states = OrThrow(parameters_.system->States(parameters_.values));
-    return RoundToDigits(states->top() - states->bottom(), 3);
-  }
+  double Bandwidth() const override { return parameters_.energy_unit(); }
 
   size_t Memory(pb::Keep keep) const override {
     // Besides the stored frames: the last one, and the codec's buffers.
@@ -70,24 +68,39 @@ class UnityProblem final : public Problem {
 
   double Seconds() const override { return cost_.table_seconds + cost_.flow_seconds; }
 
+  // With that many times the points along each direction, and that many times the bonds.
   ProblemPtr Finer(int rung) const override {
     constexpr std::array<double, 7> kFactors = {1, 1.5, 2, 3, 4, 6, 8};
     if (rung >= std::ssize(kFactors)) return nullptr;
-    absl::StatusOr<unity::Parameters> finer = parameters_;
-    for (int i = 1; i <= rung && finer.ok(); ++i) {
+    unity::Parameters finer = parameters_;
+    for (int i = 1; i <= rung; ++i) {
       const double factor = kFactors.at(i) / kFactors.at(i - 1);
-      finer = finer->Finer(factor, factor);
+      const double wanted = factor * static_cast<double>(BondsOf(finer).size());
+      const std::vector<unity::Parameters> longer = LongerRanges(WithMesh(factor, finer), factor);
+      const auto enough = std::ranges::find_if(longer, [&](const unity::Parameters& each) {
+        return static_cast<double>(BondsOf(each).size()) >= wanted;
+      });
+      if (longer.empty()) return nullptr;
+      finer = enough == longer.end() ? longer.back() : *enough;
     }
     return Sibling(finer);
   }
 
+  // With a range that is longer by a third, then by two thirds, or by as much as the limits allow.
   ProblemPtr Check(int number) const override {
     constexpr double kCoarsest = 0.1;
-    if (number > 1) return nullptr;
-    unity::Parameters coarse = parameters_;
-    coarse.accuracy = RoundToDigits(std::min(kCoarsest, 10 * parameters_.accuracy), 12);
+    constexpr std::array<double, 3> kFactors = {1, 4.0 / 3, 5.0 / 3};
+    if (number >= std::ssize(kFactors)) return nullptr;
     // In a plane the mesh matters only through the peaks between its points, which are followed.
-    return Sibling(coarse.Finer(parameters_.system->dimension() == 2 ? 1 : 1.25, 1.2));
+    unity::Parameters coarse =
+        parameters_.system->dimension() == 2 ? parameters_ : WithMesh(1.25, parameters_);
+    coarse.accuracy = RoundToDigits(std::min(kCoarsest, 10 * parameters_.accuracy), 12);
+    const std::vector<unity::Parameters> longer = LongerRanges(coarse, kFactors.at(number));
+    const size_t earlier = number == 1 ? 0 : LongerRanges(coarse, kFactors.at(number - 1)).size();
+    for (size_t count = longer.size(); count > earlier; --count) {
+      if (ProblemPtr check = Sibling(longer[count - 1])) return check;
+    }
+    return nullptr;
   }
 
   std::unique_ptr<const Tables> MakeTables() const override {
@@ -107,14 +120,20 @@ class UnityProblem final : public Problem {
   }
 
  private:
+  static unity::Parameters WithMesh(double factor, unity::Parameters parameters) {
+    for (int i = 0; i < parameters.system->dimension(); ++i) {
+      int& points = parameters.mesh.points[i];
+      points = 6 * static_cast<int>(std::ceil(factor * points / 6 - 1e-9));
+    }
+    return parameters;
+  }
+
   // Finer problems follow peaks between their mesh's points, on a mesh of about 150 in a plane.
-  ProblemPtr Sibling(absl::StatusOr<unity::Parameters> finer) const {
-    if (!finer.ok()) return nullptr;
-    const int wanted = std::array{1000, 150, 48}[finer->system->dimension() - 1];
-    finer->zoom = std::max(
-        finer->zoom,
-        std::clamp(wanted / *std::ranges::max_element(finer->mesh.points), 2, unity::kMaxZoom));
-    return finer->Check().ok() ? Create(*finer, system_name_).value_or(nullptr) : nullptr;
+  ProblemPtr Sibling(unity::Parameters finer) const {
+    const int wanted = std::array{1000, 150, 48}[finer.system->dimension() - 1];
+    finer.zoom = std::max(
+        finer.zoom, std::clamp(wanted / std::ranges::max(finer.mesh.points), 2, unity::kMaxZoom));
+    return finer.Check().ok() ? Create(finer, system_name_).value_or(nullptr) : nullptr;
   }
 
   unity::Parameters parameters_;
@@ -127,7 +146,8 @@ class UnityProblem final : public Problem {
 absl::StatusOr<ProblemPtr> ResolveUnityProblem(const pb::Parameters& requested,
                                                System::Pointer system) {
   FRG_ASSIGN_OR_RETURN(const unity::Parameters parameters,
-                       unity::ResolveParameters(requested, std::move(system)));
+                       unity::CompleteParameters(requested, std::move(system)));
+  FRG_RETURN_IF_ERROR(parameters.Check());
   return Guarded([&] { return UnityProblem::Create(parameters, requested.system()); });
 }
 

@@ -6,7 +6,6 @@
 #include "absl/strings/str_join.h"
 #include "common/parameters.h"
 #include "common/status.h"
-#include "server/solver/unity/representation.h"
 #include "server/solver/unity/request.h"
 #include "server/solver/unity/responses.h"
 #include "server/solver/unity/shapes.h"
@@ -19,10 +18,13 @@ namespace {
 
 class UnitySpace final : public StateSpace {
  public:
-  UnitySpace(unity::Parameters parameters, unity::Layout layout)
+  UnitySpace(unity::Parameters parameters, unity::Layout layout, int solver_version)
       : parameters_(std::move(parameters)),
         layout_(std::move(layout)),
-        responses_(layout_, parameters_.start_scale()),
+        // Version 1 started at the whole bandwidth.
+        responses_(solver_version == 1
+                       ? unity::Responses(layout_, parameters_.system->energy_unit(), false)
+                       : unity::Responses(layout_, parameters_.start_scale())),
         dimension_(layout_.lattice().dimension) {}
 
   std::string Name() const override {
@@ -104,7 +106,7 @@ class UnitySpace final : public StateSpace {
     return {{"system", ToToml(parameters_.system->canonical())},
             {"channels", absl::StrJoin(layout_.channels(), ",", name)},
             {"orbitals", absl::StrJoin(layout_.lattice().orbitals, ",", name)},
-            {"path_labels", absl::StrJoin(PathCorners(layout_.lattice()), ",", label)},
+            {"path_labels", absl::StrJoin(ScatteringPath(layout_.lattice()), ",", label)},
             {"conventions",
              "couplings[channel, q, b, c] is W(q) = sum over R of exp(2 pi i q.R) W(R), with the "
              "first site of bond b "
@@ -128,10 +130,11 @@ class UnitySpace final : public StateSpace {
       arrays.emplace_back(absl::StrCat("lowest/", layout_.channels()[channel].name),
                           std::move(lowest));
     }
-    for (int i = 0; i < std::ssize(unity::kObservables); ++i) AddSusceptibility(frame, i, arrays);
+    for (const unity::Observable& observable : responses_.Observables()) {
+      AddSusceptibility(frame, observable, arrays);
+    }
     AddPath(frame, arrays);
-    const unity::Lowest lowest = FindLowest(layout_, state);
-    const unity::Order order = LowestOrder(layout_, state, lowest.channel, lowest.star);
+    const unity::Multiplet order = LeadingMultiplet(layout_, state);
     SmallArray vectors = Rows(order.degeneracy(), layout_.bonds().size());
     vectors.complex = true;
     for (Complex x : order.eigenvectors.reshaped()) Append(x, vectors);
@@ -141,7 +144,7 @@ class UnitySpace final : public StateSpace {
                   {{"eigenvectors", vectors},
                    {"eigenvector_q", q},
                    {"gap", Gap(state)},
-                   {"pattern", Pattern(layout_.channels()[lowest.channel].pair, order)}});
+                   {"pattern", Pattern(layout_.channels()[order.channel].pair, order)}});
     return arrays;
   }
 
@@ -162,7 +165,7 @@ class UnitySpace final : public StateSpace {
     return shape;
   }
 
-  void AddSusceptibility(absl::Span<const float> frame, int observable,
+  void AddSusceptibility(absl::Span<const float> frame, const unity::Observable& observable,
                          Named<SmallArray>& arrays) const {
     const uint32_t atoms = responses_.positions().size();
     SmallArray total{OverMesh({})};
@@ -173,14 +176,14 @@ class UnitySpace final : public StateSpace {
       const Eigen::MatrixXcd by_rows = responses_.ByAtom(frame, observable, point).transpose();
       for (Complex x : by_rows.reshaped()) Append(x, by_atom);
     }
-    arrays.emplace_back(absl::StrCat("chi/", unity::kObservables.at(observable)), std::move(total));
-    arrays.emplace_back(absl::StrCat("chi_by_atom/", unity::kObservables.at(observable)),
+    arrays.emplace_back(absl::StrCat("chi/", observable.name), std::move(total));
+    arrays.emplace_back(absl::StrCat("chi_by_atom/", observable.name),
                         std::move(by_atom));
   }
 
   // Only the mesh's own points: between them a susceptibility may have peaks of any height.
   void AddPath(absl::Span<const float> frame, Named<SmallArray>& arrays) const {
-    const std::vector<PathPoint> path = MeshPointsOnPath(layout_.lattice(), layout_.mesh());
+    const std::vector<PathPoint> path = MeshPointsOnPath(ScatteringPath(layout_.lattice()), layout_.mesh());
     const auto over = [](const std::vector<PathPoint>& points, const auto& value) {
       SmallArray array{{static_cast<uint32_t>(points.size())}};
       for (const PathPoint& point : points) array.values.push_back(value(point));
@@ -191,18 +194,18 @@ class UnitySpace final : public StateSpace {
     for (const PathPoint& point : path) Append(point.k, q);
     arrays.insert(arrays.end(), {{"path/q", q},
                                  {"path/distance", over(path, distance)},
-                                 {"path/corners", over(PathCorners(layout_.lattice()), distance)}});
-    for (int i = 0; i < std::ssize(unity::kObservables); ++i) {
+                                 {"path/corners", over(ScatteringPath(layout_.lattice()), distance)}});
+    for (const unity::Observable& observable : responses_.Observables()) {
       const auto chi = [&](const PathPoint& point) {
-        return responses_.Scattering(frame, i, point.k);
+        return responses_.Scattering(frame, observable, point.k);
       };
-      arrays.emplace_back(absl::StrCat("chi_on_path/", unity::kObservables.at(i)), over(path, chi));
+      arrays.emplace_back(absl::StrCat("chi_on_path/", observable.name), over(path, chi));
     }
   }
 
   SmallArray Gap(const Floats& state) const {
     const Model model = OrThrow(parameters_.system->Evaluate(parameters_.values));
-    const unity::Order order = LowestOrder(layout_, state, /*channel=*/0, /*star=*/0);
+    const unity::Multiplet order = LowestMultiplet(layout_, state, /*channel=*/0, /*star=*/0);
     const std::vector<FermiPoint> points = FermiSurface(model, parameters_.mu);
     const std::vector<Complex> gaps =
         GapOnFermiSurface(model, layout_, order.eigenvectors.col(0), points);
@@ -215,7 +218,7 @@ class UnitySpace final : public StateSpace {
     return array;
   }
 
-  SmallArray Pattern(unity::Pair pair, const unity::Order& order) const {
+  SmallArray Pattern(unity::Pair pair, const unity::Multiplet& order) const {
     // One period along each direction, within reason.
     Mesh cells;
     for (uint32_t i = 0; i < dimension_; ++i) {
@@ -243,11 +246,12 @@ class UnitySpace final : public StateSpace {
 
 }  // namespace
 
-absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete, System::Pointer system) {
+absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete, System::Pointer system, int solver_version) {
   FRG_ASSIGN_OR_RETURN(unity::Parameters parameters,
-                       unity::ResolveParameters(complete, std::move(system)));
+                       unity::CompleteParameters(complete, std::move(system)));
+  FRG_RETURN_IF_ERROR(parameters.CheckResolution());
   FRG_ASSIGN_OR_RETURN(unity::Layout layout, LayoutOf(parameters));
-  return std::make_shared<UnitySpace>(std::move(parameters), std::move(layout));
+  return std::make_shared<UnitySpace>(std::move(parameters), std::move(layout), solver_version);
 }
 
 }  // namespace frg

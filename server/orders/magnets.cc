@@ -1,0 +1,136 @@
+#include "server/orders/magnets.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "server/orders/gap.h"
+#include "server/system/bands.h"
+#include "server/system/zone.h"
+
+namespace frg::orders {
+namespace {
+
+// The largest distance, in turns, of the wave's phase from `turns` or its negative.
+double DistanceFrom(double turns, const std::vector<Cell>& neighbours, const Eigen::Vector3d& q) {
+  double largest = 0;
+  for (const Cell& cell : neighbours) {
+    const double phase = std::abs(std::remainder(q.dot(cell.vector()), 1));
+    largest = std::max(largest, std::abs(phase - turns));
+  }
+  return largest;
+}
+
+// The Fourier transform of the density of states at each k, at a time that tells its moments apart.
+Eigen::VectorXcd Signature(const Model& model, double energy) {
+  const Eigen::MatrixXd energies = EnergiesOnMesh(model, Mesh::Even(model.lattice.dimension, 12));
+  const auto phase = [&](double level) { return PhaseFactor(level / energy); };
+  return energies.unaryExpr(phase).colwise().mean();
+}
+
+}  // namespace
+
+std::vector<int> AtomsOf(const Model& model) {
+  double strongest = 0;
+  for (const auto& [cell, hopping] : model.hoppings) {
+    if (cell != Cell{}) strongest = std::max(strongest, hopping.cwiseAbs().maxCoeff());
+  }
+  const auto home = model.hoppings.find({});
+  std::vector<int> atoms(model.lattice.size());
+  std::iota(atoms.begin(), atoms.end(), 0);
+  for (const VertexEntry& entry : model.vertex) {
+    const int a = entry.sites[0].orbital;
+    const int b = entry.sites[1].orbital;
+    // Hund's coupling joins only the orbitals of one atom, in any basis.
+    const bool hops_pairs = a == b;
+    const int other = hops_pairs ? entry.sites[2].orbital : b;
+    const bool is_linked = home != model.hoppings.end() && std::abs(home->second(a, b)) > strongest / 4;
+    if (!hops_pairs && is_linked) continue;
+    const auto [kept, dropped] = std::minmax({atoms[a], atoms[other]});
+    std::ranges::replace(atoms, dropped, kept);
+  }
+  return atoms;
+}
+
+Wave WithinAtoms(const Wave& wave, const std::vector<int>& atoms) {
+  Wave within = wave;
+  for (Amplitudes& part : within.parts) {
+    std::erase_if(part, [](const auto& entry) { return entry.first != Cell{}; });
+  }
+  return within.Mapped([&](const Eigen::MatrixXcd& matrix) -> Eigen::MatrixXcd {
+    return Eigen::MatrixXcd::NullaryExpr(matrix.rows(), matrix.cols(), [&](auto a, auto b) {
+      return atoms[a] == atoms[b] ? matrix(a, b) : 0;
+    });
+  });
+}
+
+Wave AtomTotals(const Wave& wave, const std::vector<int>& atoms) {
+  return WithinAtoms(wave, atoms).Mapped([&](const Eigen::MatrixXcd& matrix) {
+    Eigen::MatrixXcd totals = Eigen::MatrixXcd::Zero(matrix.rows(), matrix.cols());
+    for (int a = 0; a < matrix.rows(); ++a) totals(atoms[a], atoms[a]) += matrix(a, a);
+    return totals;
+  });
+}
+
+Placing PlaceOf(const Lattice& lattice, const std::vector<Eigen::Vector3d>& directions,
+                const Eigen::Vector3d& q) {
+  std::vector<Cell> neighbours = NeighbouringCells(lattice);
+  std::erase_if(neighbours, [&](const Cell& cell) {
+    Eigen::Vector3d rest = lattice.vectors * cell.vector();
+    for (const Eigen::Vector3d& direction : directions) rest -= direction.dot(rest) * direction;
+    return !rest.isZero(kLengthTolerance);
+  });
+  // Along a chain a wave lies at 2 k_F, and has no special place to be near.
+  constexpr double kExact = 1e-6;
+  const double near = directions.size() > 1 ? kNearTurns + kExact : kExact;
+  const auto at = [&](Place place, double turns) {
+    const double steps = turns == 0 ? 1 : 1 / turns;
+    return Placing{place, Cell::Nearest(steps * q).vector() / steps,
+                   DistanceFrom(turns, neighbours, q) <= kExact};
+  };
+  if (DistanceFrom(0, neighbours, q) <= near) return at(Place::kCentre, 0);
+  if (DistanceFrom(0.5, neighbours, q) <= near) return at(Place::kNeel, 0.5);
+  const bool is_triangular = directions.size() == 2 && neighbours.size() == 6;
+  if (is_triangular && DistanceFrom(1.0 / 3, neighbours, q) <= near / 5) {
+    return at(Place::k120Degrees, 1.0 / 3);
+  }
+  return {Place::kElsewhere, q};
+}
+
+Pattern PatternOf(const Wave& totals, const Lattice& lattice) {
+  // As a share of the sum of the sizes.
+  constexpr double kSlight = 0.02;
+  double net = 0;
+  double gross = 0;
+  for (const Amplitudes& part : totals.At(Eigen::Vector3d::Zero(), lattice).parts) {
+    if (part.empty()) continue;
+    const Eigen::VectorXcd moments = part.begin()->second.diagonal();
+    const Eigen::VectorXd along = (MostRealPhase(moments) * moments).real();
+    net += std::pow(along.sum(), 2);
+    gross += std::pow(along.cwiseAbs().sum(), 2);
+  }
+  const double share = std::sqrt(net / gross);
+  if (share > 1 - kSlight) return Pattern::kParallel;
+  // Off the centre, the symmetry that would balance the moments holds only roughly.
+  return share > (IsWhole(totals.q) ? 2.5 : 10) * kSlight ? Pattern::kUnbalanced
+                                                          : Pattern::kBalanced;
+}
+
+bool Alternates(const Model& model, double energy, const Wave& within_atoms) {
+  constexpr double kLeastSplitting = 1e-3;
+  const Amplitudes& largest = *std::ranges::max_element(
+      within_atoms.parts, {}, [](const Amplitudes& part) { return Wave{.parts = {part}}.Weight(); });
+  Eigen::MatrixXcd field = largest.begin()->second;
+  field *= MostRealPhase(field.diagonal()) * energy / (8 * field.cwiseAbs().maxCoeff());
+  const auto with = [&](double spin) {
+    Model polarised = model;
+    AddTo(polarised.hoppings, {}, spin / 2 * (field + field.adjoint()));
+    return Signature(polarised, energy);
+  };
+  const Eigen::VectorXcd splitting = with(1) - with(-1);
+  const double size = std::sqrt(splitting.cwiseAbs2().mean());
+  return size > kLeastSplitting && std::abs(splitting.mean()) < size / 10;
+}
+
+}  // namespace frg::orders

@@ -1,0 +1,41 @@
+// The pattern that a density wave draws on the atoms. It needs no symmetry of the hoppings, since
+// an atom's total density depends on no gauge.
+#pragma once
+
+#include <vector>
+
+#include "server/orders/vocabulary.h"
+#include "server/orders/wave.h"
+#include "server/system/model.h"
+#include "server/system/skeleton.h"
+
+namespace frg::orders {
+
+// By orbital, the first orbital of its atom. An atom is a set of orbitals at one node that interact
+// with each other, and that no strong hopping joins. So the legs of a ladder are two.
+std::vector<int> AtomsOf(const Model& model);
+
+// The entries within atoms.
+Wave WithinAtoms(const Wave& wave, const std::vector<int>& atoms);
+
+// Each atom's total density, on its first orbital.
+Wave AtomTotals(const Wave& wave, const std::vector<int>& atoms);
+
+struct Placing {
+  Place place = Place::kElsewhere;
+  Eigen::Vector3d q;  // of that place
+  bool is_commensurate = false;
+};
+
+// Along `directions` of the lattice, hoppings lead from cell to cell. The others do not count.
+Placing PlaceOf(const Lattice& lattice, const std::vector<Eigen::Vector3d>& directions,
+                const Eigen::Vector3d& q);
+
+// Of atoms' totals with a wave vector near 0.
+Pattern PatternOf(const Wave& totals, const Lattice& lattice);
+
+// Whether a spin order at q = 0 splits the bands of opposite spins, and yet leaves their densities
+// of states equal. That makes an altermagnet. `energy` is the width of the bands.
+bool Alternates(const Model& model, double energy, const Wave& within_atoms);
+
+}  // namespace frg::orders

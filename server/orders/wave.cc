@@ -1,0 +1,170 @@
+#include "server/orders/wave.h"
+
+#include <Eigen/LU>
+#include <algorithm>
+
+#include "server/system/zone.h"
+
+namespace frg::orders {
+namespace {
+
+// A wave with `size` orbitals. move(bond, amplitude) changes each entry that is not zero.
+template <typename Move>
+Wave Rearranged(const Wave& wave, const Eigen::Vector3d& q, Eigen::Index size, const Move& move) {
+  Wave result{wave.is_pair, q};
+  for (const Amplitudes& part : wave.parts) {
+    Amplitudes& moved = result.parts.emplace_back();
+    for (const auto& [cell, matrix] : part) {
+      for (int b = 0; b < matrix.cols(); ++b) {
+        for (int a = 0; a < matrix.rows(); ++a) {
+          Complex amplitude = matrix(a, b);
+          if (amplitude == 0.0) continue;
+          Bond bond{a, b, cell};
+          move(bond, amplitude);
+          Eigen::MatrixXcd& sum = moved[bond.cell];
+          if (sum.size() == 0) sum.setZero(size, size);
+          sum(bond.from, bond.to) += amplitude;
+        }
+      }
+    }
+  }
+  return result;
+}
+
+Eigen::Index OrbitalsOf(const Wave& wave) {
+  for (const Amplitudes& part : wave.parts) {
+    if (!part.empty()) return part.begin()->second.rows();
+  }
+  return 0;
+}
+
+}  // namespace
+
+double Wave::Weight() const { return Overlap(*this).real(); }
+
+Complex Wave::Overlap(const Wave& other) const {
+  Complex sum = 0;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    for (const auto& [cell, matrix] : parts[i]) {
+      const auto found = other.parts[i].find(cell);
+      if (found != other.parts[i].end()) sum += matrix.reshaped().dot(found->second.reshaped());
+    }
+  }
+  return sum;
+}
+
+Wave Wave::Mapped(const std::function<Eigen::MatrixXcd(const Eigen::MatrixXcd&)>& change) const {
+  Wave result = *this;
+  for (Amplitudes& part : result.parts) {
+    for (auto& [cell, matrix] : part) matrix = change(matrix);
+  }
+  return result;
+}
+
+Wave Wave::InBasis(const Eigen::MatrixXcd& basis) const {
+  const Eigen::MatrixXcd left = basis.adjoint();
+  const Eigen::MatrixXcd right = is_pair ? basis.conjugate() : basis;
+  return Mapped([&](const Eigen::MatrixXcd& matrix) -> Eigen::MatrixXcd {
+    const Eigen::MatrixXcd half = left * matrix;
+    return half * right;
+  });
+}
+
+Wave Wave::Moved(const Operation& operation) const {
+  const Eigen::Vector3d image = operation.OnWaveVectors().cast<double>() * q;
+  const auto move = [&](Bond& bond, Complex& amplitude) {
+    const Cell shift = operation.shifts[bond.from];
+    bond.cell = operation.rotation * bond.cell + operation.shifts[bond.to] - shift;
+    if (operation.antiunitary) amplitude = std::conj(amplitude);
+    amplitude *= PhaseFactor(-image.dot(shift.vector()));
+  };
+  return Rearranged(*this, image, OrbitalsOf(*this), move).InBasis(operation.unitary.adjoint());
+}
+
+Wave Wave::Reversed() const {
+  return Rearranged(*this, q, OrbitalsOf(*this), [&](Bond& bond, Complex& amplitude) {
+    amplitude *= PhaseFactor(-q.dot(bond.cell.vector()));
+    bond = bond.Reversed();
+  });
+}
+
+Wave Wave::Centred(const Eigen::Vector3d& centre) const {
+  const auto move = [&](Bond& bond, Complex& amplitude) {
+    amplitude *= PhaseFactor((is_pair ? -1 : 1) * centre.dot(bond.cell.vector()));
+  };
+  return Rearranged(*this, q - (is_pair ? 2 : 0) * centre, OrbitalsOf(*this), move);
+}
+
+Wave Wave::At(const Eigen::Vector3d& other_q, const Lattice& lattice) const {
+  return Rearranged(*this, other_q, OrbitalsOf(*this), [&](Bond& bond, Complex& amplitude) {
+    const Eigen::Vector3d ends = lattice.orbitals[bond.from].position +
+                                 lattice.orbitals[bond.to].position + bond.cell.vector();
+    amplitude *= PhaseFactor((other_q - q).dot(ends) / 2);
+  });
+}
+
+Folding::Folding(const Lattice& lattice, const Eigen::Matrix3d& basis,
+                 const std::vector<int>& kinds)
+    : lattice_{lattice.dimension, lattice.vectors * basis},
+      basis_(basis),
+      cells_(basis.inverse().array().round().cast<int>()) {
+  lattice_.orbitals.resize(std::ranges::max(kinds) + 1);
+  sites_.resize(kinds.size());
+  for (int a = lattice.size() - 1; a >= 0; --a) {
+    const Eigen::Vector3d position = cells_.cast<double>() * lattice.orbitals[a].position;
+    // The cell's border lies at no simple fraction, so that no atom is cut in two.
+    lattice_.orbitals[kinds[a]].position = position.array() - (position.array() + 0.01234).floor();
+  }
+  for (int a = 0; a < lattice.size(); ++a) {
+    sites_[a] = {kinds[a], Cell::Nearest(cells_.cast<double>() * lattice.orbitals[a].position -
+                                         lattice_.orbitals[kinds[a]].position)};
+  }
+}
+
+Folding Folding::ByPosition(const Lattice& lattice, const Eigen::Matrix3d& basis) {
+  const Eigen::Matrix3d cells = basis.inverse();
+  const auto offset = [&](int a, int b) -> Eigen::Vector3d {
+    return lattice.orbitals[a].position - lattice.orbitals[b].position;
+  };
+  std::vector<int> ranks(lattice.size());  // among the orbitals at the same position
+  std::vector<int> kinds;
+  for (int a = 0, count = 0; a < lattice.size(); ++a) {
+    for (int b = 0; b < a; ++b) ranks[a] += IsWhole(offset(a, b)) ? 1 : 0;
+    int first = 0;
+    while (ranks[first] != ranks[a] || !IsWhole(cells * offset(a, first))) ++first;
+    kinds.push_back(first == a ? count++ : kinds[first]);
+  }
+  return {lattice, basis, kinds};
+}
+
+Wave Folding::Component(const Wave& wave, Cell g) const {
+  const Eigen::Vector3d q = basis_.transpose() * (wave.q + g.vector());
+  const double share = 1.0 / std::abs(cells_.determinant());
+  return Rearranged(wave, q, lattice_.size(), [&](Bond& bond, Complex& amplitude) {
+    const Site from = sites_[bond.from];
+    const Site to = sites_[bond.to];
+    bond = {from.orbital, to.orbital, cells_ * bond.cell + to.cell - from.cell};
+    amplitude *= share * PhaseFactor(-q.dot(from.cell.vector()));
+  });
+}
+
+Wave Folding::MainComponent(const Wave& wave) const {
+  const int copies = std::abs(cells_.determinant());
+  const Mesh candidates = Mesh::Even(lattice_.dimension, copies);
+  std::vector<Wave> components;
+  double largest = 0;
+  for (int i = 0; i < candidates.size() && std::ssize(components) < copies; ++i) {
+    const Eigen::Vector3d q = basis_.transpose() * (wave.q + candidates.Point(i).vector());
+    const auto is_same = [&](const Wave& known) { return IsWhole(known.q - q); };
+    if (std::ranges::any_of(components, is_same)) continue;
+    Wave& component = components.emplace_back(Component(wave, candidates.Point(i)));
+    component.q = IntoFirstZone(lattice_, q);
+    largest = std::max(largest, component.Weight());
+  }
+  std::erase_if(components, [&](const Wave& each) { return each.Weight() < 0.9 * largest; });
+  return *std::ranges::min_element(components, {}, [&](const Wave& each) {
+    return (ReciprocalVectors(lattice_) * each.q).norm();
+  });
+}
+
+}  // namespace frg::orders

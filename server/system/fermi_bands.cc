@@ -1,0 +1,96 @@
+#include "server/system/fermi_bands.h"
+
+#include <Eigen/Eigenvalues>
+#include <algorithm>
+#include <cmath>
+
+#include "common/eigensolver.h"
+#include "common/numbers.h"
+#include "server/system/bands.h"
+
+namespace frg {
+
+BandEdges::BandEdges(const Model& model) {
+  const Eigen::MatrixXd energies = EnergiesOnMesh(model, AffordableMesh(model, {240, 24, 12}));
+  bottoms = energies.rowwise().minCoeff();
+  tops = energies.rowwise().maxCoeff();
+}
+
+double LargestInteraction(const Model& model) {
+  double largest = 0;
+  for (const VertexEntry& entry : model.vertex) largest = std::max(largest, std::abs(entry.value));
+  return largest;
+}
+
+FermiBands::FermiBands(const BandEdges& edges, double mu, double interaction) {
+  const Eigen::VectorXd& bottoms = edges.bottoms;
+  const Eigen::VectorXd& tops = edges.tops;
+  const int count = static_cast<int>(tops.size());
+  const Eigen::ArrayXd distances = (bottoms.array() - mu).max(mu - tops.array()).max(0);
+  const double nearest = distances.minCoeff(&first);
+  last = first;
+  const double noise = 1e-9 * (tops[count - 1] - bottoms[0]);
+  const auto joins = [&](int band, double gap) {
+    const double own = tops[last] - bottoms[first];
+    const bool is_across_mu = band < first ? mu < bottoms[first] : mu > tops[last];
+    const bool is_beside_mu = is_across_mu && distances[band] <= 10 * nearest;
+    const bool is_in_reach = own < interaction / 2 && gap < 10 * interaction;
+    return gap <= own / 4 || is_beside_mu || is_in_reach ||
+           own <= std::max(interaction / 100, noise);
+  };
+  while (last - first + 1 < count) {
+    const double below = first > 0 ? bottoms[first] - tops[first - 1] : INFINITY;
+    const double above = last + 1 < count ? bottoms[last + 1] - tops[last] : INFINITY;
+    const bool lower_joins = first > 0 && joins(first - 1, below);
+    const bool upper_joins = last + 1 < count && joins(last + 1, above);
+    if (!lower_joins && !upper_joins) break;
+    if (lower_joins && (!upper_joins || below < above)) {
+      --first;
+    } else {
+      ++last;
+    }
+  }
+  // The nudge rounds a tie upwards in any units.
+  width = RoundToDigits((tops[last] - bottoms[first]) * (1 + 1e-9), 2);
+}
+
+std::vector<bool> ActiveOrbitals(const Model& model, const FermiBands& bands) {
+  constexpr int kPoints = 12;
+  constexpr double kLeastWeight = 0.02;
+  const int size = model.lattice.size();
+  const int count = bands.last - bands.first + 1;
+  std::vector<bool> all(size, true);
+  if (count == size) return all;
+  Eigen::VectorXd weights = Eigen::VectorXd::Zero(size);
+  for (const Eigen::Vector3d& k : GenericWaveVectors(model.lattice.dimension, kPoints)) {
+    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd> solver(model.Hamiltonian(k));
+    weights += Converged(solver).eigenvectors().middleCols(bands.first, count).rowwise().squaredNorm();
+  }
+  std::vector<bool> active(size);
+  for (int a = 0; a < size; ++a) {
+    const int up = a - a % model.spins();
+    active[a] = weights.segment(up, model.spins()).maxCoeff() >= kLeastWeight * weights.maxCoeff();
+  }
+  // A band may owe its whole width to orbitals in which it has little weight.
+  for (const auto& [cell, hopping] : model.hoppings) {
+    for (int i = 0; cell != Cell{} && i < hopping.size(); ++i) {
+      if (active[i % size] && active[i / size] && std::abs(hopping(i)) > bands.width / 50) {
+        return active;
+      }
+    }
+  }
+  return all;
+}
+
+std::vector<Eigen::Vector3d> GenericWaveVectors(int dimension, int count) {
+  // Powers of the root of x^4 = x + 1 fill a cube evenly.
+  const Eigen::Array3d step(0.8191725134, 0.6710436067, 0.5497004779);
+  std::vector<Eigen::Vector3d> points;
+  for (int i = 1; i <= count; ++i) {
+    Eigen::Vector3d& k = points.emplace_back(i * step - (i * step).round());
+    k.tail(3 - dimension).setZero();
+  }
+  return points;
+}
+
+}  // namespace frg
