@@ -30,9 +30,9 @@ void GridOptions::DeclareOptions(CLI::App& command, const std::vector<std::strin
       {"j", "Nearest-neighbour exchange (default 0)"},
       {"regulator", "temperature (default), sharp or omega"},
       {"vstop",
-       "Largest |V| at which the flow has diverged (default 18; for a system 4 times the width of the bands at the Fermi level)"},
-      {"scale_min",
-       "Scale at which it ends otherwise (default 1e-5; for a system by that width)"},
+       "Largest |V| at which the flow has diverged (default 18; for a system 4 times the width of "
+       "the bands at the Fermi level)"},
+      {"scale_min", "Scale at which it ends otherwise (default 1e-5; for a system by that width)"},
       {"accuracy", "Relative error aimed at in the final scale (default 0.01)"},
       {"mesh", "Points of q: one number, or one for each direction as in 24x12"},
       {"range", "The longest bond, in units of the shortest lattice vector"},

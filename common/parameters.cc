@@ -22,8 +22,8 @@ const FieldDescriptor* FieldOf(const std::string& name) {
 
 const std::vector<std::string>& ParameterNames() {
   static const auto* const names = new std::vector<std::string>{
-      "tprime", "u",         "mu",    "dmu",       "filling",  "nk",   "v1",
-      "j",      "regulator", "vstop", "scale_min", "accuracy", "mesh", "range", "hop_range"};
+      "tprime",    "u",     "mu",        "dmu",      "filling", "nk",    "v1",       "j",
+      "regulator", "vstop", "scale_min", "accuracy", "mesh",    "range", "hop_range"};
   return *names;
 }
 
@@ -90,7 +90,8 @@ std::string ResolutionOf(const pb::Parameters& parameters) {
   if (parameters.has_nk()) parts.push_back(absl::StrCat("nk ", parameters.nk()));
   if (!parameters.mesh().empty()) parts.push_back("mesh " + MeshText(parameters));
   if (parameters.has_range()) parts.push_back(absl::StrCat("range ", parameters.range()));
-  if (parameters.has_hop_range()) parts.push_back(absl::StrCat("hop_range ", parameters.hop_range()));
+  if (parameters.has_hop_range())
+    parts.push_back(absl::StrCat("hop_range ", parameters.hop_range()));
   return absl::StrJoin(parts, ", ");
 }
 

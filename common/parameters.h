@@ -44,8 +44,8 @@ std::string MeshText(const pb::Parameters& parameters);
 // Such as "nk 48" or "mesh 24, range 2"; empty if the parameters leave the resolution open.
 std::string ResolutionOf(const pb::Parameters& parameters);
 
-// Takes the nk, mesh and range of `from`, also where it has none. A hop_range takes the place of the
-// range, which follows from it.
+// Takes the nk, mesh and range of `from`, also where it has none. A hop_range takes the place of
+// the range, which follows from it.
 void SetResolution(const pb::Parameters& from, pb::Parameters& parameters);
 
 }  // namespace frg

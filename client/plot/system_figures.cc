@@ -55,7 +55,9 @@ using PathCorners = std::vector<std::pair<std::string, double>>;
 void PathAxis(Figure& figure, const PathCorners& corners) {
   const auto tic = [&](std::string* out, const auto& corner) {
     const auto& [label, distance] = corner;
-    absl::StrAppend(out, Quoted(figure.text() ? label : absl::StrReplaceAll(label, {{"G", "Γ"}, {"'", "′"}})), " ", distance);
+    absl::StrAppend(
+        out, Quoted(figure.text() ? label : absl::StrReplaceAll(label, {{"G", "Γ"}, {"'", "′"}})),
+        " ", distance);
   };
   figure.Range("x", 0, corners.back().second);
   figure.Add("set xtics (", absl::StrJoin(corners, ", ", tic), "); set grid xtics");
@@ -246,7 +248,8 @@ void DrawSusceptibilitiesOnPath(Figure& figure, const pb::Flow& flow, const Repl
     const std::vector<double>& chi = order.small.at("chi_on_path/" + name);
     Rows rows;
     for (size_t i = 0; i < chi.size(); ++i) rows.push_back({distances[i], chi[i]});
-    figure.Labels(Quoted("q, at the points of the mesh"), Quoted(OrderLabel(name) + " susceptibility"));
+    figure.Labels(Quoted("q, at the points of the mesh"),
+                  Quoted(OrderLabel(name) + " susceptibility"));
     PathAxis(figure, corners);
     // No line joins the dots, since nothing is known between them.
     figure.Panel(FlowTitle(flow), {figure.Data("chi", "distance, chi", rows) + " with points" +

@@ -114,7 +114,8 @@ void DescribeComputed(const std::vector<pb::Flow>& flows, const FlowValues& valu
   if (complete.has_system()) fixed.set_system(complete.system());
   if (complete.has_system_id()) fixed.set_system_id(complete.system_id());
   for (const std::string& own : ParameterNames(complete)) {
-    if (!GetParameter(complete, own) || HasParameter(fixed, own) || IsResolutionOfSystems(own)) continue;
+    if (!GetParameter(complete, own) || HasParameter(fixed, own) || IsResolutionOfSystems(own))
+      continue;
     const std::string name = IsLevel(own) ? values.Level() : own;
     const pb::Model::Input range = values.Range(name);
     // One that varies and was never given follows another, and is left to its default.

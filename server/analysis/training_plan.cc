@@ -169,8 +169,9 @@ absl::Status PlanTraining(const FlowSource& source, std::vector<pb::Flow> flows,
 std::vector<pb::Flow> WithTrajectories(const FlowSource& source, const pb::Model& model,
                                        std::vector<pb::Flow> flows) {
   const ModelDomain domain(model, source.finder());
-  const std::string space =
-      OrThrow(SpaceOf(model.example(), model.imported_flows(), source.finder(), model.solver_version()))->Name();
+  const std::string space = OrThrow(SpaceOf(model.example(), model.imported_flows(),
+                                            source.finder(), model.solver_version()))
+                                ->Name();
   std::set<std::vector<double>> seen;
   std::erase_if(flows, [&](const pb::Flow& flow) {
     OrThrow(source.keep_going());

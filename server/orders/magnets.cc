@@ -45,7 +45,8 @@ std::vector<int> AtomsOf(const Model& model) {
     // Hund's coupling joins only the orbitals of one atom, in any basis.
     const bool hops_pairs = a == b;
     const int other = hops_pairs ? entry.sites[2].orbital : b;
-    const bool is_linked = home != model.hoppings.end() && std::abs(home->second(a, b)) > strongest / 4;
+    const bool is_linked =
+        home != model.hoppings.end() && std::abs(home->second(a, b)) > strongest / 4;
     if (!hops_pairs && is_linked) continue;
     const auto [kept, dropped] = std::minmax({atoms[a], atoms[other]});
     std::ranges::replace(atoms, dropped, kept);
@@ -120,7 +121,8 @@ Pattern PatternOf(const Wave& totals, const Lattice& lattice) {
 bool Alternates(const Model& model, double energy, const Wave& within_atoms) {
   constexpr double kLeastSplitting = 1e-3;
   const Amplitudes& largest = *std::ranges::max_element(
-      within_atoms.parts, {}, [](const Amplitudes& part) { return Wave{.parts = {part}}.Weight(); });
+      within_atoms.parts, {},
+      [](const Amplitudes& part) { return Wave{.parts = {part}}.Weight(); });
   Eigen::MatrixXcd field = largest.begin()->second;
   field *= MostRealPhase(field.diagonal()) * energy / (8 * field.cwiseAbs().maxCoeff());
   const auto with = [&](double spin) {

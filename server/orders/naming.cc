@@ -27,7 +27,7 @@ constexpr std::array<double, 2> kTolerances = {0.03, 3e-4};
 Shape ShapeOf(const Representation& representation) {
   if (representation.IsTrivial()) return Shape::kSymmetric;
   return representation.group.size() > 2 && representation.HasHarmonic(2) ? Shape::kQuadrupolar
-                                                                           : Shape::kOther;
+                                                                          : Shape::kOther;
 }
 
 void SetRepresentation(const Representation& representation, Description& out) {
@@ -86,11 +86,14 @@ void Namer::Strip(Skeleton skeleton) {
   primitives_ = {};
 }
 
-Wave Namer::Stripped(const Wave& wave) const { return homing_->Component(wave.InBasis(selection_)); }
+Wave Namer::Stripped(const Wave& wave) const {
+  return homing_->Component(wave.InBasis(selection_));
+}
 
 Description Namer::Describe(const Wave& modes, bool is_spin) {
   // The singlet or the charge, and the triplet or the spin.
-  const SpinParts parts = model_.spin_orbit ? SpinParts::Of(modes) : SpinParts::Without(modes, is_spin);
+  const SpinParts parts =
+      model_.spin_orbit ? SpinParts::Of(modes) : SpinParts::Without(modes, is_spin);
   if (Stripped(parts.scalar).Weight() + Stripped(parts.vector).Weight() < modes.Weight() / 2) {
     Strip(Skeleton(model_, std::vector<bool>(model_.lattice.size(), true)));
   }
@@ -110,9 +113,9 @@ Description Namer::Describe(const Wave& modes, bool is_spin) {
   }
   const bool has_vector = modes.is_pair ? parts.weights[0] < 1 - kAdmixture : is_spin;
   if (model_.spin_orbit && has_vector) {
-    out.remarks.push_back(absl::StrCat(modes.is_pair ? "The triplet's d-vector points "
-                                                     : "The spins point ",
-                                       DirectionInWords(parts.directions), "."));
+    out.remarks.push_back(
+        absl::StrCat(modes.is_pair ? "The triplet's d-vector points " : "The spins point ",
+                     DirectionInWords(parts.directions), "."));
   }
   return out;
 }
@@ -125,8 +128,7 @@ Namer::Shaped Namer::Analyse(const Wave& wave, Move move) {
     Wave taken = primitive->Take(wave);
     if (move == Move::kToPlace) taken = taken.At(PlaceOf(lattice, directions_, taken.q).q, lattice);
     const bool comes_to_rest = move == Move::kToRest && primitive->PairsAtRest(taken.q);
-    const Primitive::Frame& frame =
-        primitive->FrameAbout((comes_to_rest ? 0.5 : 0.0) * taken.q);
+    const Primitive::Frame& frame = primitive->FrameAbout((comes_to_rest ? 0.5 : 0.0) * taken.q);
     taken = taken.Centred(frame.centre);
     Representation representation(lattice, frame.group, taken);
     if (representation.weight >= kPure || level + 1 == kTolerances.size()) {
@@ -144,7 +146,8 @@ void Namer::DescribePairs(const Wave& modes, const Wave& singlet, const Wave& tr
   PairTraits traits{.at_rest = IsWhole(main.wave.q), .partners = representation.partners()};
   (has_singlet ? traits.singlet : traits.triplet) = HarmonicOf(representation, has_singlet);
   if (has_singlet && singlet_weight <= 1 - kAdmixture) {
-    traits.triplet = HarmonicOf(Analyse(triplet, Move::kToRest).representation, /*is_singlet=*/false);
+    traits.triplet =
+        HarmonicOf(Analyse(triplet, Move::kToRest).representation, /*is_singlet=*/false);
     out.remarks.push_back(absl::StrFormat("The pairs mix %.0f%% singlet and %.0f%% triplet.",
                                           100 * singlet_weight, 100 - 100 * singlet_weight));
   }
@@ -195,10 +198,8 @@ bool Namer::HasNodesAlongLinks(const Representation& representation) const {
 std::optional<double> Namer::ParityUnderTimeReversal(const Wave& wave) const {
   const std::optional<Operation> reversal = FindTimeReversal(stripped_, /*tolerance=*/0.1);
   if (!reversal) return std::nullopt;
-  Wave image =
-      wave.Moved(*reversal).Mapped([](const Eigen::MatrixXcd& matrix) -> Eigen::MatrixXcd {
-        return matrix.conjugate();
-      });
+  Wave image = wave.Moved(*reversal).Mapped(
+      [](const Eigen::MatrixXcd& matrix) -> Eigen::MatrixXcd { return matrix.conjugate(); });
   image.q = wave.q;
   return wave.Overlap(image.Reversed()).real() / wave.Weight();
 }
@@ -211,7 +212,8 @@ void Namer::DescribeDensity(const Wave& wave, bool is_spin, Description& out) {
   if (totals >= kOnAtoms * whole) {
     traits.carrier = Carrier::kAtoms;
   } else if (ParityUnderTimeReversal(wave).value_or(1) < 0) {
-    traits.carrier = within_atoms >= kOnAtoms * whole ? Carrier::kCurrentsInAtoms : Carrier::kCurrents;
+    traits.carrier =
+        within_atoms >= kOnAtoms * whole ? Carrier::kCurrentsInAtoms : Carrier::kCurrents;
   } else {
     traits.carrier = within_atoms >= kOnAtoms * whole ? Carrier::kOrbitals : Carrier::kBonds;
   }
@@ -225,8 +227,9 @@ void Namer::DescribeDensity(const Wave& wave, bool is_spin, Description& out) {
     traits.place = placing.place;
     traits.is_commensurate = placing.is_commensurate;
     traits.has_one_orbital = lattice.size() == 1;
-    traits.shape = ShapeOf(placing.q == shaped.wave.q ? shaped.representation
-                                                      : Analyse(wave, Move::kToPlace).representation);
+    traits.shape =
+        ShapeOf(placing.q == shaped.wave.q ? shaped.representation
+                                           : Analyse(wave, Move::kToPlace).representation);
     if (traits.carrier == Carrier::kAtoms) {
       traits.pattern = PatternOf(AtomTotals(wave, atoms_), stripped_.lattice);
     }
@@ -234,7 +237,8 @@ void Namer::DescribeDensity(const Wave& wave, bool is_spin, Description& out) {
   out.name = NameOf(traits);
 }
 
-// In the skeleton's own smallest cell, so that Neel order stays so under any modulation of the bands.
+// In the skeleton's own smallest cell, so that Neel order stays so under any modulation of the
+// bands.
 void Namer::LookAtAtoms(const Wave& wave, int partners, DensityTraits& traits) const {
   const Lattice& lattice = stripped_.lattice;
   const Wave totals = AtomTotals(wave, atoms_);

@@ -26,7 +26,8 @@ double SpreadOfBands(const Model& model) {
 double Mismatch(const Model& model, const Eigen::Vector3d& q) {
   double largest = 0;
   for (const Eigen::Vector3d& k : GenericWaveVectors(model.lattice.dimension, 4)) {
-    largest = std::max(largest, (Energies(model, k) - Energies(model, q - k)).cwiseAbs().maxCoeff());
+    largest =
+        std::max(largest, (Energies(model, k) - Energies(model, q - k)).cwiseAbs().maxCoeff());
   }
   return largest;
 }

@@ -124,6 +124,8 @@ Representation::Representation(const Lattice& lattice, const std::vector<Operati
               : Eigen::Vector3d(lattice.vectors.col(0)));
 }
 
-bool Representation::IsTrivial() const { return std::ranges::min(characters) > 0.9 * characters[0]; }
+bool Representation::IsTrivial() const {
+  return std::ranges::min(characters) > 0.9 * characters[0];
+}
 
 }  // namespace frg::orders

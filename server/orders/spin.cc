@@ -51,11 +51,11 @@ SpinParts SpinParts::Without(const Wave& wave, bool is_spin) {
   const Wave reversed = wave.Reversed();
   // The even part, or the odd one.
   const auto part = [&](double parity) {
-    Wave sum = wave.Mapped([](const Eigen::MatrixXcd& matrix) -> Eigen::MatrixXcd {
-      return matrix / 2;
-    });
+    Wave sum =
+        wave.Mapped([](const Eigen::MatrixXcd& matrix) -> Eigen::MatrixXcd { return matrix / 2; });
     for (size_t i = 0; i < sum.parts.size(); ++i) {
-      for (const auto& [cell, matrix] : reversed.parts[i]) AddTo(sum.parts[i], cell, parity / 2 * matrix);
+      for (const auto& [cell, matrix] : reversed.parts[i])
+        AddTo(sum.parts[i], cell, parity / 2 * matrix);
     }
     return sum;
   };

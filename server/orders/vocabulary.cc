@@ -51,8 +51,8 @@ Name ChargeOrder(const DensityTraits& traits) {
     return {"loop_current", "loop-current order"};
   }
   // A long wave of the density itself is a charge-density wave, however long.
-  const bool is_uniform = traits.place == Place::kCentre &&
-                          (traits.is_commensurate || on_bonds || traits.shape == Shape::kQuadrupolar);
+  const bool is_uniform = traits.place == Place::kCentre && (traits.is_commensurate || on_bonds ||
+                                                             traits.shape == Shape::kQuadrupolar);
   if (is_uniform && traits.shape == Shape::kSymmetric) {
     if (on_bonds || (traits.carrier == Carrier::kAtoms && traits.pattern == Pattern::kParallel)) {
       return {"phase_separation", "phase separation"};
@@ -103,16 +103,11 @@ Name NameOf(const DensityTraits& traits) {
 
 std::string PresentLabel(const std::string& label) {
   static const auto* const kRenamed = new std::map<std::string, std::string>{
-      {"pomeranchuk_s", "phase_separation"},
-      {"pomeranchuk_p", "loop_current"},
-      {"pomeranchuk_dxy", "pomeranchuk"},
-      {"pomeranchuk_g", "bond_order"},
-      {"spin_pomeranchuk", "spin_nematic"},
-      {"spin_pomeranchuk_s", "fm"},
-      {"spin_pomeranchuk_p", "spin_current"},
-      {"spin_pomeranchuk_dxy", "spin_nematic"},
-      {"spin_pomeranchuk_g", "spin_bond_order"},
-      {"spin_ddw", "spin_current"}};
+      {"pomeranchuk_s", "phase_separation"},     {"pomeranchuk_p", "loop_current"},
+      {"pomeranchuk_dxy", "pomeranchuk"},        {"pomeranchuk_g", "bond_order"},
+      {"spin_pomeranchuk", "spin_nematic"},      {"spin_pomeranchuk_s", "fm"},
+      {"spin_pomeranchuk_p", "spin_current"},    {"spin_pomeranchuk_dxy", "spin_nematic"},
+      {"spin_pomeranchuk_g", "spin_bond_order"}, {"spin_ddw", "spin_current"}};
   const auto found = kRenamed->find(label);
   return found == kRenamed->end() ? label : found->second;
 }

@@ -86,7 +86,8 @@ void BringUpToDate(pb::Model& model) {
   if (!IsOutdated(model)) return;
   model.set_note(*Outdated(VersionOf(model)));
   // Version 1 did not record whether the flows were given their nk.
-  if (VersionOf(model) == SolverVersion{kPatchSolver, 1}) model.set_checked(model.nk() == FlowParameters().nk);
+  if (VersionOf(model) == SolverVersion{kPatchSolver, 1})
+    model.set_checked(model.nk() == FlowParameters().nk);
 }
 
 }  // namespace frg

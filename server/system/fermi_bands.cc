@@ -64,7 +64,8 @@ std::vector<bool> ActiveOrbitals(const Model& model, const FermiBands& bands) {
   Eigen::VectorXd weights = Eigen::VectorXd::Zero(size);
   for (const Eigen::Vector3d& k : GenericWaveVectors(model.lattice.dimension, kPoints)) {
     const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd> solver(model.Hamiltonian(k));
-    weights += Converged(solver).eigenvectors().middleCols(bands.first, count).rowwise().squaredNorm();
+    weights +=
+        Converged(solver).eigenvectors().middleCols(bands.first, count).rowwise().squaredNorm();
   }
   std::vector<bool> active(size);
   for (int a = 0; a < size; ++a) {

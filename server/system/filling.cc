@@ -132,9 +132,12 @@ double StateCount::FractionBelow(const Simplex& e, double x) const {
 double StateCount::Filling(double mu) const {
   double in_flat_bands = 0;
   for (double level : flat_levels_) {
-    in_flat_bands += electrons_per_band_ * (std::abs(mu - level) <= Flatness() ? 0.5 : mu > level ? 1 : 0);
+    in_flat_bands += electrons_per_band_ * (std::abs(mu - level) <= Flatness() ? 0.5
+                                            : mu > level                       ? 1
+                                                                               : 0);
   }
-  const double full = electrons_per_band_ * static_cast<double>(tops_.size() - std::ssize(flat_levels_));
+  const double full =
+      electrons_per_band_ * static_cast<double>(tops_.size() - std::ssize(flat_levels_));
   if (mu < bottom() || simplices_.empty()) return in_flat_bands;
   if (mu > top()) return in_flat_bands + full;
   const double x = (mu - bottom()) / Width();

@@ -28,7 +28,8 @@ class StateCount {
   // Electrons per cell at T = 0.
   double Filling(double mu) const;
 
-  // The middle of a gap, if the filling lies in one. Inside a flat band, it fails unless that is half full.
+  // The middle of a gap, if the filling lies in one. Inside a flat band, it fails unless that is
+  // half full.
   absl::StatusOr<double> ChemicalPotential(double filling) const;
 
   // States per cell and energy, of both spins, averaged over a window of `width`.

@@ -78,8 +78,8 @@ int MakeIsotropic(const std::vector<Edge>& edges, Lattice& lattice) {
   Eigen::MatrixXd moments = Eigen::Matrix3d::Zero();
   double total = 0;
   for (const auto& [bond, weight] : edges) {
-    const Eigen::Vector3d along =
-        bond.cell.vector() + lattice.orbitals[bond.to].position - lattice.orbitals[bond.from].position;
+    const Eigen::Vector3d along = bond.cell.vector() + lattice.orbitals[bond.to].position -
+                                  lattice.orbitals[bond.from].position;
     moments += weight * along * along.transpose();
     total += weight;
   }

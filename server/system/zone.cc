@@ -201,7 +201,8 @@ std::vector<PathPoint> ScatteringPath(const Lattice& lattice) {
     Complex sum = 0;
     for (const Orbital& orbital : lattice.orbitals) sum += PhaseFactor(g.dot(orbital.position));
     // Of zones that are alike, the nearest is taken.
-    const double alike = std::abs(sum) / lattice.size() + 0.002 * (reciprocal * g).norm() / reciprocal.norm();
+    const double alike =
+        std::abs(sum) / lattice.size() + 0.002 * (reciprocal * g).norm() / reciprocal.norm();
     if (alike > least - 1e-9) continue;
     least = alike;
     centre = g;

@@ -35,8 +35,8 @@ Outcome OutcomeOf(const Parameters& parameters, bool use_symmetry = true) {
   }
   const Responses responses(layout, parameters.start_scale());
   for (int i = 0; i < 2 * layout.mesh().size(); ++i) {
-    outcome.susceptibilities.push_back(
-        responses.Total(outcome.flow.state, responses.Observables()[i % 2], layout.mesh().Point(i / 2)));
+    outcome.susceptibilities.push_back(responses.Total(
+        outcome.flow.state, responses.Observables()[i % 2], layout.mesh().Point(i / 2)));
   }
   return outcome;
 }

@@ -19,8 +19,9 @@ absl::StatusOr<ProblemPtr> Resolved(const std::string& system, const std::string
 }
 
 StateSpacePtr SpaceOf(const Problem& problem) {
-  return OrThrow(
-      UnitySpaceOf(problem.Parameters(), OrThrow(BuiltInSystem(problem.Parameters().system())), unity::kSolverVersion));
+  return OrThrow(UnitySpaceOf(problem.Parameters(),
+                              OrThrow(BuiltInSystem(problem.Parameters().system())),
+                              unity::kSolverVersion));
 }
 
 Solution SolutionOf(const Problem& problem) {

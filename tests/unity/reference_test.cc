@@ -112,9 +112,11 @@ TEST(UnityLadders, GiveTheSusceptibilitiesOfTheClosedForms) {
   const Responses responses(layout, parameters.start_scale());
   ASSERT_FALSE(flow.diverged);
   const double bubble = 2 * Bubble(parameters.regulator, 0, 0.8);
-  EXPECT_NEAR(responses.Total(flow.state, {"spin", 0}, {{6, 6}}) / (0.5 * bubble / (1 - 1.5 * bubble)), 1,
-              2e-3);
-  EXPECT_NEAR(responses.Total(flow.state, {"charge", 1}, {{6, 6}}) / (2 * bubble / (1 + (1.5 - 0.4) * bubble)),
+  EXPECT_NEAR(
+      responses.Total(flow.state, {"spin", 0}, {{6, 6}}) / (0.5 * bubble / (1 - 1.5 * bubble)), 1,
+      2e-3);
+  EXPECT_NEAR(responses.Total(flow.state, {"charge", 1}, {{6, 6}}) /
+                  (2 * bubble / (1 + (1.5 - 0.4) * bubble)),
               1, 2e-3);
 }
 

@@ -55,12 +55,14 @@ constexpr int kFamilies = 15;
 
 Sketch SketchOf(const Model& model) {
   Sketch sketch{model.lattice.dimension, model.lattice.vectors};
-  for (const Orbital& orbital : model.lattice.orbitals) sketch.positions.push_back(orbital.position);
+  for (const Orbital& orbital : model.lattice.orbitals)
+    sketch.positions.push_back(orbital.position);
   const int size = model.lattice.size();
   for (const auto& [cell, hopping] : model.hoppings) {
     for (int i = 0; i < hopping.size(); ++i) {
       const Bond bond{i % size, i / size, cell};
-      if (hopping(i) != 0.0 && bond >= bond.Reversed()) sketch.hoppings.push_back({"", bond, hopping(i)});
+      if (hopping(i) != 0.0 && bond >= bond.Reversed())
+        sketch.hoppings.push_back({"", bond, hopping(i)});
     }
   }
   // V(a,b,a,b) is the density's W - J / 4, and V(a,b,b,a) is -J / 2.
@@ -78,7 +80,9 @@ Sketch SketchOf(const Model& model) {
 // The new lattice vectors are the columns of `cell`.
 Sketch InCell(const Sketch& sketch, const Eigen::Matrix3i& cell) {
   const Eigen::Matrix3d inverse = cell.cast<double>().inverse();
-  const auto outer = [&](Cell at) { return Cell::Nearest(((inverse * at.vector()).array() + 1e-6).floor()); };
+  const auto outer = [&](Cell at) {
+    return Cell::Nearest(((inverse * at.vector()).array() + 1e-6).floor());
+  };
   std::vector<Cell> inner;
   const Mesh box = Mesh::Even(sketch.dimension, 9);
   for (int i = 0; i < box.size(); ++i) {
@@ -94,7 +98,8 @@ Sketch InCell(const Sketch& sketch, const Eigen::Matrix3i& cell) {
     const auto placed = [&](Sketch::Term term) {
       const Cell end = inner[copy] + term.bond.cell;
       const auto other = std::ranges::find(inner, end - cell * outer(end)) - inner.begin();
-      term.bond = {copy * size + term.bond.from, static_cast<int>(other) * size + term.bond.to, outer(end)};
+      term.bond = {copy * size + term.bond.from, static_cast<int>(other) * size + term.bond.to,
+                   outer(end)};
       return term;
     };
     for (const auto& term : sketch.hoppings) larger.hoppings.push_back(placed(term));
@@ -107,7 +112,8 @@ Sketch InCell(const Sketch& sketch, const Eigen::Matrix3i& cell) {
 void Orient(Sketch& sketch) {
   for (auto* terms : {&sketch.hoppings, &sketch.interactions}) {
     for (Sketch::Term& term : *terms) {
-      if (term.bond < term.bond.Reversed()) term = {term.kind, term.bond.Reversed(), std::conj(term.value)};
+      if (term.bond < term.bond.Reversed())
+        term = {term.kind, term.bond.Reversed(), std::conj(term.value)};
     }
   }
 }
@@ -119,7 +125,8 @@ void Embed(Sketch& sketch, Dice& dice) {
   sketch.vectors = stretch * sketch.vectors;
   const bool collapses = dice.Below(3) == 0;
   for (Eigen::Vector3d& position : sketch.positions) {
-    for (double& x : position.head(sketch.dimension)) x = collapses ? 0 : x + dice.Between(-0.7, 0.7);
+    for (double& x : position.head(sketch.dimension))
+      x = collapses ? 0 : x + dice.Between(-0.7, 0.7);
   }
 }
 
@@ -168,12 +175,10 @@ TEST_P(Rewritten, ASystemKeepsItsNameAndScale) {
   ASSERT_TRUE(expected.diverged);
 
   // Each cell's mesh has the wave vectors of the first one.
-  const std::vector<std::pair<std::array<int, 4>, Mesh>> cells = {{{1, 0, 0, 1}, {{12, 12, 1}}},
-                                                                  {{1, 1, 0, 1}, {{12, 12, 1}}},
-                                                                  {{2, 0, 0, 1}, {{6, 12, 1}}},
-                                                                  {{1, 0, 0, 2}, {{12, 6, 1}}},
-                                                                  {{1, -1, 1, 1}, {{12, 12, 1}}},
-                                                                  {{2, -1, 1, 1}, {{12, 12, 1}}}};
+  const std::vector<std::pair<std::array<int, 4>, Mesh>> cells = {
+      {{1, 0, 0, 1}, {{12, 12, 1}}},  {{1, 1, 0, 1}, {{12, 12, 1}}},
+      {{2, 0, 0, 1}, {{6, 12, 1}}},   {{1, 0, 0, 2}, {{12, 6, 1}}},
+      {{1, -1, 1, 1}, {{12, 12, 1}}}, {{2, -1, 1, 1}, {{12, 12, 1}}}};
   const int choice = dice.Below(is_small ? 6 : 4);
   Eigen::Matrix3i cell = Eigen::Matrix3i::Identity();
   cell.topLeftCorner<2, 2>() = Eigen::Matrix2i(cells[choice].first.data()).transpose();

@@ -12,7 +12,8 @@ using orders::Place;
 using std::numbers::pi;
 
 // Distances are the larger of those in qx and qy.
-constexpr double kNear = 2 * pi * orders::kNearTurns;  // as far as the susceptibilities of af and fm are scanned
+constexpr double kNear =
+    2 * pi * orders::kNearTurns;  // as far as the susceptibilities of af and fm are scanned
 constexpr double kPatchRounding = 0.04 * pi;  // differences of patch momenta miss a peak by this
 
 // A peak's width grows with the scale, and the largest entry may lie anywhere within it.
@@ -60,7 +61,9 @@ Instability InstabilityOf(const Share& share, const std::vector<ChannelMode>& mo
 
   if (share.channel == Channel::kPairing) {
     if (found.q.y == 0) found.representation = LowestPairing(modes);
-    found.order = NameOf(found.q.y == 0 ? PairsOf(found.representation) : orders::PairTraits{.at_rest = false}).label;
+    found.order = NameOf(found.q.y == 0 ? PairsOf(found.representation)
+                                        : orders::PairTraits{.at_rest = false})
+                      .label;
     return found;
   }
   orders::DensityTraits traits{.is_spin = share.channel == Channel::kSpin,

@@ -93,9 +93,9 @@ class FlowRun {
         FindLowest(followers_->layout, FollowerState(), kAllChannels, options_.stop);
     std::vector<Order>& orders = result_.orders;
     if (orders[0].eigenvalue <= (1 - kTie) * lowest.eigenvalue) return;
-    Order leader =
-        NameOrder(namer, followers_->layout,
-                  LowestMultiplet(followers_->layout, FollowerState(), lowest.channel, lowest.star));
+    Order leader = NameOrder(
+        namer, followers_->layout,
+        LowestMultiplet(followers_->layout, FollowerState(), lowest.channel, lowest.star));
     std::erase_if(orders, [&](const Order& order) {
       return order.name.label == leader.name.label || order.eigenvalue > leader.eigenvalue / 2;
     });

@@ -151,7 +151,8 @@ Multiplet LeadingMultiplet(const Layout& layout, absl::Span<const float> state,
                            const std::stop_token& stop) {
   const Lowest lowest = FindLowest(layout, state, kAllChannels, stop);
   const double highest = TiedUpTo(lowest.eigenvalue);
-  const Lowest leader = BreakTie(layout, SpectraBelow(layout, state, highest, stop), lowest, highest);
+  const Lowest leader =
+      BreakTie(layout, SpectraBelow(layout, state, highest, stop), lowest, highest);
   return LowestMultiplet(layout, state, leader.channel, leader.star);
 }
 
@@ -184,8 +185,9 @@ std::vector<Order> FindOrders(orders::Namer& namer, const Layout& layout,
     std::ranges::move(MultipletsBelow(layout, state, minimum.channel, minimum.star, threshold),
                       std::back_inserter(candidates));
   }
-  std::stable_sort(candidates.begin() + 1, candidates.end(),
-                   [](const Multiplet& a, const Multiplet& b) { return a.eigenvalue < b.eigenvalue; });
+  std::stable_sort(
+      candidates.begin() + 1, candidates.end(),
+      [](const Multiplet& a, const Multiplet& b) { return a.eigenvalue < b.eigenvalue; });
   std::vector<Order> orders;
   for (Multiplet& candidate : candidates) {
     ThrowIfStopped(stop);

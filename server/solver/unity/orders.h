@@ -41,7 +41,8 @@ orders::Wave WaveOf(const Layout& layout, Pair pair, const Eigen::Vector3d& q,
 Order NameOrder(orders::Namer& namer, const Layout& layout, Multiplet multiplet);
 
 // Of one channel at one star.
-Multiplet LowestMultiplet(const Layout& layout, absl::Span<const float> state, int channel, int star);
+Multiplet LowestMultiplet(const Layout& layout, absl::Span<const float> state, int channel,
+                          int star);
 
 // The lowest of all. A tie goes to the most symmetric q, and then to the first channel.
 Multiplet LeadingMultiplet(const Layout& layout, absl::Span<const float> state,

@@ -93,8 +93,9 @@ absl::StatusOr<Parameters> Parameters::Defaults(System::Pointer system,
 
 absl::Status Parameters::CheckResolution() const {
   FRG_ASSIGN_OR_RETURN(const Model model, system->Evaluate(values));
-  FRG_ASSIGN_OR_RETURN(const std::vector<Bond> bonds,
-                       Guarded([&]() -> absl::StatusOr<std::vector<Bond>> { return BondsOf(*this); }));
+  FRG_ASSIGN_OR_RETURN(
+      const std::vector<Bond> bonds,
+      Guarded([&]() -> absl::StatusOr<std::vector<Bond>> { return BondsOf(*this); }));
   FRG_RETURN_IF_ERROR(
       Require(bonds.size() <= kMaxBonds, "range", range,
               absl::StrCat("give at most ", kMaxBonds, " bonds, not ", bonds.size())));
@@ -157,12 +158,14 @@ Parameters Parameters::Canonical() const {
 }
 
 std::string Parameters::BandKey() const {
-  const std::string hops = hop_range ? absl::StrCat(" hop_range=", Shortest(*hop_range), " bands=",
-                                                    level->bands.first, "-", level->bands.last)
-                                     : "";
+  const std::string hops = hop_range
+                               ? absl::StrCat(" hop_range=", Shortest(*hop_range),
+                                              " bands=", level->bands.first, "-", level->bands.last)
+                               : "";
   return absl::StrCat("system=", system->id(), " ", system->BandKey(values), "mu=", Shortest(mu),
                       " mesh=", MeshText(mesh, system->dimension()), " range=", Shortest(range),
-                      hops, " accuracy=", Shortest(accuracy), " start=", Shortest(start_scale()), " ");
+                      hops, " accuracy=", Shortest(accuracy), " start=", Shortest(start_scale()),
+                      " ");
 }
 
 std::string Parameters::Key() const {

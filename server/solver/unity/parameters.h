@@ -49,9 +49,9 @@ struct Parameters {
   ParameterValues values;  // all of the system's
   double mu = 0;
   std::shared_ptr<const FermiLevel> level;  // follows from those
-  Mesh mesh;         // of q; 1 beyond the system's dimension
-  double range = 0;  // of the bonds, in units of the shortest lattice vector
-  std::optional<double> hop_range;  // a further limit on them (truncation.h)
+  Mesh mesh;                                // of q; 1 beyond the system's dimension
+  double range = 0;                         // of the bonds, in units of the shortest lattice vector
+  std::optional<double> hop_range;          // a further limit on them (truncation.h)
   Regulator regulator = Regulator::kTemperature;
   double vstop = 0;        // the flow has diverged where an eigenvalue of W(q) reaches -vstop
   double scale_min = 0;    // otherwise it ends here

@@ -11,7 +11,10 @@
 namespace frg::unity {
 
 Responses::Responses(const Layout& layout, double start_scale, bool has_axes)
-    : layout_(layout), start_scale_(start_scale), axes_{layout.spin_orbit() && has_axes ? 3 : 1, 1}, entries_(layout.entries()) {
+    : layout_(layout),
+      start_scale_(start_scale),
+      axes_{layout.spin_orbit() && has_axes ? 3 : 1, 1},
+      entries_(layout.entries()) {
   for (int a = 0; a < layout.lattice().size(); ++a) {
     const Eigen::Vector3d& position = layout.midpoint(layout.bonds().Find({a, a, {}}));
     const auto is_here = [&](const Eigen::Vector3d& other) {
@@ -118,8 +121,7 @@ void Responses::ToFrame(const Floats& state, absl::Span<float> frame) const {
       sources_[part.kind].ForEachEntry([&](int entry, int a, int b, Complex unit) {
         const double sum = unit.imag() == 0 ? product(a, b) + product(count + a, count + b)
                                             : product(a, count + b) - product(count + a, b);
-        own[entry * stars + star] +=
-            static_cast<float>(FrameFactor(star) * part.weight * sum);
+        own[entry * stars + star] += static_cast<float>(FrameFactor(star) * part.weight * sum);
       });
     }
   }
@@ -173,7 +175,8 @@ Eigen::MatrixXcd Responses::ByAtom(absl::Span<const float> frame, const Observab
   });
   const Operation& operation = layout_.OperationTo(point).operation;
   if (operation.antiunitary) lower = lower.conjugate();
-  const Eigen::MatrixXcd moves = MovesOf(operation, observable.kind, layout_.mesh().Fraction(point));
+  const Eigen::MatrixXcd moves =
+      MovesOf(operation, observable.kind, layout_.mesh().Fraction(point));
   const Eigen::MatrixXcd half = moves.lazyProduct(lower).eval().lazyProduct(moves.adjoint());
   const auto atoms = std::ssize(positions_);
   Eigen::MatrixXcd sum = Eigen::MatrixXcd::Zero(atoms, atoms);
@@ -193,7 +196,8 @@ double Responses::Scattering(absl::Span<const float> frame, const Observable& ob
   return phases.dot(ByAtom(frame, observable, point).lazyProduct(phases)).real();
 }
 
-double Responses::Total(absl::Span<const float> frame, const Observable& observable, Cell point) const {
+double Responses::Total(absl::Span<const float> frame, const Observable& observable,
+                        Cell point) const {
   return Scattering(frame, observable,
                     IntoFirstZone(layout_.lattice(), layout_.mesh().Fraction(point)));
 }

@@ -7,8 +7,8 @@
 // in the spin's axes, and "spin" is the mean of the three. None of this acts back on W.
 //
 // In a state these follow the couplings. A frame keeps only chi, as [spin, charge][entry][q] with
-// the entries of a complex Block in atoms and axes. They are weighted like the couplings, and scaled so
-// small that they add nothing to a frame's norm.
+// the entries of a complex Block in atoms and axes. They are weighted like the couplings, and
+// scaled so small that they add nothing to a frame's norm.
 #pragma once
 
 #include <Eigen/Core>
@@ -23,7 +23,7 @@ namespace frg::unity {
 
 struct Observable {
   const char* name;
-  int kind;  // 0 for the spin, and 1 for the charge
+  int kind;                 // 0 for the spin, and 1 for the charge
   std::optional<int> axis;  // of a spin; without it, the mean over those that there are
 };
 
@@ -51,9 +51,11 @@ class Responses {
 
   // chi_AB(q), the sum over R of exp(2 pi i q.R) chi(A in cell 0, B in cell R), in the system's
   // units.
-  Eigen::MatrixXcd ByAtom(absl::Span<const float> frame, const Observable& observable, Cell point) const;
+  Eigen::MatrixXcd ByAtom(absl::Span<const float> frame, const Observable& observable,
+                          Cell point) const;
   // What scattering sees: their sum with the atoms' phases. `q` lies on the mesh, in any zone.
-  double Scattering(absl::Span<const float> frame, const Observable& observable, const Eigen::Vector3d& q) const;
+  double Scattering(absl::Span<const float> frame, const Observable& observable,
+                    const Eigen::Vector3d& q) const;
   // The same at the image of the point in the first zone.
   double Total(absl::Span<const float> frame, const Observable& observable, Cell point) const;
 

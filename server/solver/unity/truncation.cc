@@ -22,7 +22,8 @@ double Hundredths(double length) { return std::round(length * 100) / 100; }
 
 void CheckLength(const char* name, double length, double longest) {
   if (length >= 0 && length <= longest) return;
-  throw StatusError(Invalid(name, " is ", Shortest(length), ", but must lie between 0 and ", kMaxRange));
+  throw StatusError(
+      Invalid(name, " is ", Shortest(length), ", but must lie between 0 and ", kMaxRange));
 }
 
 Lattice GeometryOf(const Parameters& p) { return OrThrow(p.system->Geometry(p.values)); }
@@ -78,7 +79,8 @@ std::vector<Bond> BondsOf(const Parameters& p) {
   if (!p.hop_range) return OrThrow(BondsInRange(lattice, p.range));
   CheckLength("hop_range", *p.hop_range, kMaxRange);
   std::vector<Bond> bonds = BondsInHopRange(*p.level->skeleton, *p.hop_range);
-  std::erase_if(bonds, [&](const Bond& bond) { return lattice.Length(bond) > p.range + kRangeMargin; });
+  std::erase_if(bonds,
+                [&](const Bond& bond) { return lattice.Length(bond) > p.range + kRangeMargin; });
   const std::vector<Bond> on_site = OrThrow(BondsInRange(lattice, 0));
   std::vector<Bond> both;
   std::ranges::set_union(bonds, on_site, std::back_inserter(both));
@@ -100,7 +102,8 @@ void SetHopRange(double hop_range, Parameters& p) {
 
 void SetDefaultRange(const Mesh& mesh, Parameters& p) {
   const Skeleton& skeleton = *p.level->skeleton;
-  const double longest = std::clamp(skeleton.main_length, kUsualRange[p.system->dimension() - 1], kMaxRange);
+  const double longest =
+      std::clamp(skeleton.main_length, kUsualRange[p.system->dimension() - 1], kMaxRange);
   const double cheap =
       std::min<double>(kMostUsualBonds, kUsualBonds / std::abs(skeleton.cell.determinant()));
   const size_t on_site = OrThrow(BondsInRange(GeometryOf(p), 0)).size();
@@ -119,7 +122,8 @@ void SetDefaultRange(const Mesh& mesh, Parameters& p) {
 
 void SetDefaultMesh(Parameters& p) {
   const int dimension = p.system->dimension();
-  p.mesh = Enlarged(Mesh::Even(dimension, kUsualMesh[dimension - 1]), Extent(BondsOf(p)), dimension);
+  p.mesh =
+      Enlarged(Mesh::Even(dimension, kUsualMesh[dimension - 1]), Extent(BondsOf(p)), dimension);
 }
 
 std::vector<Parameters> LongerRanges(const Parameters& p, double factor) {
@@ -130,8 +134,9 @@ std::vector<Parameters> LongerRanges(const Parameters& p, double factor) {
   const double longest = factor * own + 1;
   std::vector<Parameters> longer;
   double last = own;
-  for (const Shell& shell : p.hop_range ? ShellsOf(BondsInHopRange(skeleton, longest), skeleton)
-                                        : ShellsOf(OrThrow(BondsInRange(lattice, longest)), lattice)) {
+  for (const Shell& shell : p.hop_range
+                                ? ShellsOf(BondsInHopRange(skeleton, longest), skeleton)
+                                : ShellsOf(OrThrow(BondsInRange(lattice, longest)), lattice)) {
     if (shell.range <= own + kRangeMargin) continue;
     if (shell.bonds > kMaxBonds || (!longer.empty() && last + kRangeMargin >= factor * own)) break;
     Parameters& finer = longer.emplace_back(p);

@@ -2,7 +2,8 @@
 //
 // A request's `range` is a length in the file's own geometry. The default must not depend on that,
 // so it is a length in the skeleton: `hop_range`. It keeps only bonds between active orbitals, and
-// those of length 0. For the usual lattices both give the same bonds, and then `range` alone is set.
+// those of length 0. For the usual lattices both give the same bonds, and then `range` alone is
+// set.
 //
 // All of these throw StatusError.
 #pragma once

@@ -177,13 +177,13 @@ class UnitySpace final : public StateSpace {
       for (Complex x : by_rows.reshaped()) Append(x, by_atom);
     }
     arrays.emplace_back(absl::StrCat("chi/", observable.name), std::move(total));
-    arrays.emplace_back(absl::StrCat("chi_by_atom/", observable.name),
-                        std::move(by_atom));
+    arrays.emplace_back(absl::StrCat("chi_by_atom/", observable.name), std::move(by_atom));
   }
 
   // Only the mesh's own points: between them a susceptibility may have peaks of any height.
   void AddPath(absl::Span<const float> frame, Named<SmallArray>& arrays) const {
-    const std::vector<PathPoint> path = MeshPointsOnPath(ScatteringPath(layout_.lattice()), layout_.mesh());
+    const std::vector<PathPoint> path =
+        MeshPointsOnPath(ScatteringPath(layout_.lattice()), layout_.mesh());
     const auto over = [](const std::vector<PathPoint>& points, const auto& value) {
       SmallArray array{{static_cast<uint32_t>(points.size())}};
       for (const PathPoint& point : points) array.values.push_back(value(point));
@@ -192,9 +192,10 @@ class UnitySpace final : public StateSpace {
     const auto distance = [](const PathPoint& point) { return point.distance; };
     SmallArray q = Rows(path.size(), dimension_);
     for (const PathPoint& point : path) Append(point.k, q);
-    arrays.insert(arrays.end(), {{"path/q", q},
-                                 {"path/distance", over(path, distance)},
-                                 {"path/corners", over(ScatteringPath(layout_.lattice()), distance)}});
+    arrays.insert(arrays.end(),
+                  {{"path/q", q},
+                   {"path/distance", over(path, distance)},
+                   {"path/corners", over(ScatteringPath(layout_.lattice()), distance)}});
     for (const unity::Observable& observable : responses_.Observables()) {
       const auto chi = [&](const PathPoint& point) {
         return responses_.Scattering(frame, observable, point.k);
@@ -246,7 +247,8 @@ class UnitySpace final : public StateSpace {
 
 }  // namespace
 
-absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete, System::Pointer system, int solver_version) {
+absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete, System::Pointer system,
+                                           int solver_version) {
   FRG_ASSIGN_OR_RETURN(unity::Parameters parameters,
                        unity::CompleteParameters(complete, std::move(system)));
   FRG_RETURN_IF_ERROR(parameters.CheckResolution());

@@ -9,6 +9,7 @@
 namespace frg {
 
 // `complete` is what Problem::Parameters() gave. It finds the symmetry, and computes no loops.
-absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete, System::Pointer system, int solver_version);
+absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete, System::Pointer system,
+                                           int solver_version);
 
 }  // namespace frg
