@@ -16,6 +16,14 @@ def test_a_flow_is_computed_once(client, flow):
     assert client.status().flows["succeeded"] >= 2
 
 
+def test_the_status_has_the_version_of_each_solver(client, daemon, flow):
+    other = client.submit(system="square", u=3, filling=1, mesh=8, range=1)
+    status = client.status()
+    assert status.solver_versions == {one.solver: one.solver_version for one in (flow, other)}
+    assert status.solver_version == flow.solver_version
+    assert f"unity version {other.solver_version}" in daemon.frgctl("status", text=True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

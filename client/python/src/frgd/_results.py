@@ -44,7 +44,8 @@ class Status:
     """The daemon's load and storage."""
 
     version: str
-    solver_version: int
+    solver_version: int  # of the patch solver
+    solver_versions: dict[str, int]
     uptime_seconds: float
     threads: int
     flows: dict[str, int]
