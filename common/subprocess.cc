@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 #include <future>
 
 #include "absl/cleanup/cleanup.h"
@@ -49,38 +50,54 @@ bool AwaitEnd(pid_t child, const CommandOptions& options) {
 
 }  // namespace
 
-absl::StatusOr<std::string> RunCommand(const std::vector<std::string>& command,
-                                       const CommandOptions& options) {
-  // Files in memory cannot fill up and block the program, as pipes would.
-  const int in = memfd_create("in", MFD_CLOEXEC);
-  const int out = memfd_create("out", MFD_CLOEXEC);
-  const int err = memfd_create("err", MFD_CLOEXEC);
+absl::StatusOr<pid_t> Spawn(const std::vector<std::string>& command,
+                            const std::array<int, 3>& streams, char* const* environment) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  // A process group of its own lets one signal end a wrapper script and what that has started.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   const absl::Cleanup tidy = [&] {
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
-    for (int file : {in, out, err}) close(file);
   };
-  if (pwrite(in, options.input.data(), options.input.size(), 0) != std::ssize(options.input)) {
-    return absl::ErrnoToStatus(errno, "cannot run " + command[0]);
+  for (int target = 0; int file : streams)
+    posix_spawn_file_actions_adddup2(&actions, file, target++);
+  // posix_spawn_file_actions_addclosefrom_np would need glibc 2.34, which conda-forge lacks.
+  std::error_code unlisted;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", unlisted)) {
+    const int file = std::stoi(entry.path().filename());
+    if (file > STDERR_FILENO) posix_spawn_file_actions_addclose(&actions, file);
   }
-  posix_spawn_file_actions_adddup2(&actions, in, STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, err, STDERR_FILENO);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
 
   pid_t child = 0;
-  const int error = posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(),
-                                 InheritedVariables(options).data());
+  const int error =
+      posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environment);
   if (error != 0) return absl::ErrnoToStatus(error, "cannot run " + command[0]);
+  return child;
+}
+
+absl::StatusOr<std::string> RunCommand(const std::vector<std::string>& command,
+                                       const CommandOptions& options) {
+  // Files in memory cannot fill up and block the program, as pipes would.
+  const int in = memfd_create("in", MFD_CLOEXEC);
+  const int out = memfd_create("out", MFD_CLOEXEC);
+  const int err = memfd_create("err", MFD_CLOEXEC);
+  const absl::Cleanup tidy = [&] {
+    for (int file : {in, out, err}) close(file);
+  };
+  if (pwrite(in, options.input.data(), options.input.size(), 0) != std::ssize(options.input)) {
+    return absl::ErrnoToStatus(errno, "cannot run " + command[0]);
+  }
+  FRG_ASSIGN_OR_RETURN(const pid_t child,
+                       Spawn(command, {in, out, err}, InheritedVariables(options).data()));
   const bool in_time = AwaitEnd(child, options);
   int status = -1;
   waitpid(child, &status, 0);

@@ -1,13 +1,11 @@
 // start and stop.
 #include <fcntl.h>
 #include <google/protobuf/struct.pb.h>
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <fstream>
 #include <iostream>
 #include <thread>
@@ -17,6 +15,7 @@
 #include "client/context.h"
 #include "client/interrupt.h"
 #include "common/status.h"
+#include "common/subprocess.h"
 
 namespace frg {
 namespace {
@@ -51,33 +50,18 @@ bool IsInUse(const fs::path& home) {
   return held;
 }
 
-// The daemon gets a session of its own, so that neither Ctrl-C nor closing the terminal ends it.
+// The daemon leaves our working folder itself, once it has resolved the paths that it was given.
 pid_t SpawnDaemon(const std::vector<std::string>& options, const fs::path& log) {
   const fs::path beside = fs::read_symlink("/proc/self/exe").parent_path() / "frgd";
   std::vector<std::string> words = {fs::exists(beside) ? beside.string() : "frgd", "--port", "0"};
   words.insert(words.end(), options.begin(), options.end());
-  std::vector<char*> arguments(words.size() + 1, nullptr);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_APPEND, 0);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none_blocked;  // frgctl itself blocks the signals that stop the daemon
-  sigemptyset(&none_blocked);
-  posix_spawnattr_setsigmask(&attributes, &none_blocked);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-  pid_t child = 0;
-  const int error =
-      posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error == 0) return child;
-  throw StatusError(absl::FailedPreconditionError(absl::StrCat(
-      "cannot run frgd (", std::strerror(error), "); it must be beside frgctl or on the PATH")));
+  const int in = open("/dev/null", O_RDONLY | O_CLOEXEC);
+  const int out = open(log.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  const absl::StatusOr<pid_t> child = Spawn(words, {in, out, out}, environ);
+  for (int file : {in, out}) close(file);
+  if (child.ok()) return *child;
+  throw StatusError(absl::FailedPreconditionError(
+      absl::StrCat(child.status().message(), "; it must be beside frgctl or on the PATH")));
 }
 
 pb::DaemonStatus Launch(const std::vector<std::string>& options, const fs::path& log) {
@@ -101,7 +85,8 @@ void Start(Context& context, StartOptions& options) {
   bool started = false;
   std::optional<pb::DaemonStatus> status = StatusIfRunning(context.connection_file());
   if (!status) {
-    if (context.connection_file() != ConnectionFile(home)) {
+    if (fs::absolute(context.connection_file()).lexically_normal() !=
+        fs::absolute(ConnectionFile(home)).lexically_normal()) {
       throw StatusError(Invalid("start takes its folder from FRG_HOME, and not from --connect"));
     }
     umask(0077);

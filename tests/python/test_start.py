@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -59,6 +61,32 @@ def test_of_several_starts_at_once_one_starts_it(frgctl):
     assert sum(result["started"] for result in results) == 1
     (process,) = {result["process_id"] for result in results}
     assert os.getsid(process) == process  # so neither Ctrl-C nor a hang-up reaches it
+
+
+def test_the_daemon_keeps_no_descriptor_of_its_caller(frgctl, bin_dir, tmp_path):
+    with (tmp_path / "held").open("w") as held:
+        command = [bin_dir / "frgctl", "start", "--json"]
+        started = json.loads(subprocess.check_output(command, pass_fds=[held.fileno()]))
+    files = {os.path.realpath(file) for file in Path(f"/proc/{started['process_id']}/fd").iterdir()}
+    assert str(tmp_path / "new home/lock") in files
+    assert held.name not in files
+
+
+def test_the_daemon_leaves_the_folder_that_its_paths_start_from(
+    frgctl, daemon, tmp_path, monkeypatch
+):
+    folder = tmp_path / "work"
+    folder.mkdir()
+    shutil.copy(daemon.home / "identity.pem", folder / "lab.pem")
+    with monkeypatch.context() as there:
+        there.chdir(folder)
+        there.setenv("FRG_HOME", "./../new home")
+        client = frgd.start(tls_cert="lab.pem", tls_key="lab.pem")
+    with client:
+        assert Path(f"/proc/{client.status().process_id}/cwd").resolve() == tmp_path / "new home"
+        shutil.rmtree(folder)
+        assert frgctl("backup", "-o", tmp_path / "copy.db").returncode == 0
+    assert frgctl("status").returncode == 3
 
 
 def test_a_start_that_fails_says_why(frgctl, tmp_path, monkeypatch):

@@ -70,7 +70,9 @@ class JobCalls:
         progress: bool | None = None,
         patience: float = 600,
     ) -> None:
-        self._file = Path(file or default_file()).expanduser().absolute()
+        given = Path(file or default_file()).expanduser()
+        # A path such as ../home must not go on leading through the working folder.
+        self._file = given if given.is_absolute() else given.resolve()
         self._daemon = Connection(self._file)
         self._progress = progress
         self._patience = patience
