@@ -15,10 +15,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr size_t kMaxFilesBytes = 63 << 20;  // of a system's files together: what a request holds
+
 // The daemon may be someone else's, so it gets only Wannier90 files beside one that the user named.
 void Attach(const pb::SystemInfo& question, const fs::path& folder,
             pb::DefineSystemRequest& request) {
-  constexpr size_t kMaxBytes = 59 << 20;  // what a request holds beside the system's own file
   const fs::path named = question.wanted_files(0);
   for (const fs::path name : question.wanted_files()) {
     if (name != named && !fs::exists(folder / name)) continue;
@@ -30,9 +31,10 @@ void Attach(const pb::SystemInfo& question, const fs::path& folder,
     }
     pb::DefineSystemRequest::File& file = *request.add_files();
     file.set_name(name);
-    file.set_text(OrThrow(ReadWholeFile(folder / name, kMaxBytes)));
-    if (request.ByteSizeLong() - request.text().size() > kMaxBytes) {
-      throw StatusError(Invalid(request.name(), ": its Wannier90 files exceed 59 MiB together"));
+    file.set_text(OrThrow(ReadWholeFile(folder / name, kMaxFilesBytes)));
+    if (request.ByteSizeLong() > kMaxFilesBytes) {
+      throw StatusError(Invalid(request.name(), ": it and its Wannier90 files exceed ",
+                                kMaxFilesBytes >> 20, " MiB together"));
     }
   }
 }
@@ -43,7 +45,7 @@ pb::SystemInfo DefineSystem(Daemon& daemon, const std::string& argument) {
   pb::DefineSystemRequest request;
   request.set_name(fs::path(argument).filename());
   if (argument.find_first_of("./") != std::string::npos) {
-    request.set_text(OrThrow(ReadWholeFile(argument, kMaxSystemFileBytes)));
+    request.set_text(OrThrow(ReadWholeFile(argument, kMaxFilesBytes)));
   }
   pb::SystemInfo system = daemon.Ask(&Daemon::Stub::DefineSystem, request);
   if (!system.wanted_files().empty()) {

@@ -130,6 +130,7 @@ SystemSource CanonicalSystem(SystemSource source) {
   SortParts(*system.mutable_hopping(), "hopping", source.origins);
   SortParts(*system.mutable_interaction(), "interaction", source.origins);
   system.DiscardUnknownFields();
+  OrThrow(CheckSystemText("the system as it would be exported", ToToml(system)));
   return source;
 }
 

@@ -8,7 +8,8 @@
 
 namespace frg {
 
-// `source` must have passed CheckSystem. Origins follow their parts. Throws StatusError.
+// `source` must have passed CheckSystem. Origins follow their parts. Throws StatusError, also
+// if ReadToml would refuse the result's text.
 SystemSource CanonicalSystem(SystemSource source);
 
 // A system file that reads back as `system`. Content ids are hashes of this text, so a change to it

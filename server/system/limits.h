@@ -5,7 +5,10 @@
 
 namespace frg {
 
-inline constexpr size_t kMaxSystemBytes = 4 << 20;  // of a file's text
+// Of a file's text. An export holds one with a line for each term, which must fit in a request.
+inline constexpr size_t kMaxSystemBytes = 63 << 20;
+// Of the characters that start a value or a table in that text, for each of which toml++ allocates.
+inline constexpr int kMaxSystemValues = 4 << 20;
 inline constexpr size_t kMaxWannierBytes = 64 << 20;
 inline constexpr int kMaxWannierEntries = 1'000'000;
 inline constexpr int kMaxOrbitals = 32;

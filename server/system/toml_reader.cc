@@ -213,9 +213,13 @@ class TomlReader {
 
 }  // namespace
 
-absl::StatusOr<SystemSource> ReadToml(const std::string& file, std::string_view text) {
+absl::Status CheckSystemText(const std::string& file, std::string_view text) {
   if (text.size() > kMaxSystemBytes) {
     return Invalid(file, ": a system file may have at most ", kMaxSystemBytes >> 20, " MiB");
+  }
+  const auto starts_value = [](char c) { return c == ',' || c == '=' || c == '[' || c == '.'; };
+  if (std::ranges::count_if(text, starts_value) > kMaxSystemValues) {
+    return Invalid(file, ": it has more values than any system");
   }
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     return Invalid(file, ":1: the file is UTF-16; save it as UTF-8");
@@ -226,6 +230,11 @@ absl::StatusOr<SystemSource> ReadToml(const std::string& file, std::string_view 
   if (const int line = LineWithDeepKey(text); line > 0) {
     return Invalid(file, ":", line, ": the line has too many dots");
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<SystemSource> ReadToml(const std::string& file, std::string_view text) {
+  FRG_RETURN_IF_ERROR(CheckSystemText(file, text));
   return Guarded([&]() -> absl::StatusOr<SystemSource> {
     try {
       return TomlReader(file).Read(toml::parse(text));

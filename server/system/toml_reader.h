@@ -17,6 +17,9 @@ struct SystemSource {
   std::vector<std::string> notes;  // for the user, on what reading it has changed
 };
 
+// Whether the text is one that ReadToml may parse, by its size and its encoding.
+absl::Status CheckSystemText(const std::string& file, std::string_view text);
+
 // `file` is the name for messages. Orbitals keep the order of the text.
 absl::StatusOr<SystemSource> ReadToml(const std::string& file, std::string_view text);
 

@@ -94,7 +94,8 @@ TEST(SystemFile, EachMistakeNamesFileLineAndCause) {
 }
 
 TEST(SystemFile, RefusesWhatIsTooLarge) {
-  EXPECT_THAT(Mistake(std::string(kMaxSystemBytes + 1, '#')), HasSubstr("at most 4 MiB"));
+  EXPECT_THAT(Mistake(std::string(kMaxSystemBytes + 1, '#')), HasSubstr("at most 63 MiB"));
+  EXPECT_THAT(Mistake(std::string(kMaxSystemValues + 1, ',')), HasSubstr("more values"));
   std::string orbitals;
   for (int i = 0; i < kMaxOrbitals; ++i) absl::StrAppend(&orbitals, "o", i, " = [0, 0], ");
   EXPECT_THAT(Mistake(Edited("a = [0, 0], ", "a = [0, 0], " + orbitals)),
@@ -188,6 +189,19 @@ TEST(SystemId, SurvivesTheCanonicalFormAsDataAndAsText) {
     EXPECT_EQ(Parsed(ToToml(system->canonical()))->id(), system->id());
   }
   EXPECT_THAT(MessageOf(BuiltInSystem("cagome").status()), HasSubstr("honeycomb, kagome"));
+}
+
+TEST(SystemId, IsNotGivenToASystemWhoseTextWouldBeRefused) {
+  v1::System system = Parsed(kTwoSites)->canonical();
+  auto& term = *system.add_interaction();
+  term.set_kind("hubbard");
+  term.set_value("1");
+  for (int i = 10; i < 30; ++i) {
+    auto& orbital = *system.add_orbitals() = system.orbitals(0);
+    orbital.set_name(absl::StrCat(std::string(30, '.'), i));
+    term.add_orbitals(orbital.name());
+  }
+  EXPECT_THAT(MessageOf(System::Create(system).status()), HasSubstr("as it would be exported"));
 }
 
 TEST(SystemParameters, DefaultsFollowOthersUnlessSet) {

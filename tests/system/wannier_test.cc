@@ -179,6 +179,28 @@ TEST(Wannier, MakesARoughSymmetryExactOnlyWithinTheTolerance) {
   }
 }
 
+TEST(Wannier, ALargeSystemComesBackFromItsTextAndFromItsMessage) {
+  constexpr int kOrbitals = 12;
+  constexpr int kReach = 13;
+  HoppingsByCell hoppings;
+  for (int x = -kReach; x <= kReach; ++x) {
+    for (int y = -kReach; y <= kReach; ++y) {
+      const Eigen::MatrixXcd hopping = Eigen::MatrixXcd::Random(kOrbitals, kOrbitals);
+      hoppings[{{x, y}}] = hopping;
+      hoppings[{{-x, -y}}] = hopping.adjoint();
+    }
+  }
+  hoppings[{}].setIdentity();
+  std::string keys = absl::StrCat(kSquareKeys, "tolerance = 0\n[orbitals]\n");
+  for (int i = 0; i < kOrbitals; ++i) absl::StrAppend(&keys, "orbital", i, " = [0, 0]\n");
+  const System::Pointer system =
+      OrThrow(System::Parse("my.toml", keys, {{"x_hr.dat", HrText(hoppings)}}));
+  const std::string text = ToToml(system->canonical());
+  EXPECT_GT(text.size(), 4 << 20);
+  EXPECT_EQ(Parsed(text)->id(), system->id());
+  EXPECT_EQ(OrThrow(System::Create(system->canonical()))->id(), system->id());
+}
+
 TEST(Wannier, EachMistakeNamesFileLineAndCause) {
   const auto mistake = [](const std::string& keys, const std::string& from = "none",
                           const std::string& to = "") {

@@ -45,8 +45,9 @@ def wannier_files(source: SystemSource, wanted: list[str]) -> list[dict[str, Any
         for path in map(Path, names)
     ):
         raise InvalidInput("wannier90 must name a _hr.dat or a _tb.dat")
-    if sum((folder / name).stat().st_size for name in names if (folder / name).exists()) > 59 << 20:
-        raise InvalidInput(f"{named} and the files beside it exceed 59 MiB together")
+    sizes = [(folder / name).stat().st_size for name in names if (folder / name).exists()]
+    if len(text) + sum(sizes) > 63 << 20:
+        raise InvalidInput(f"{named} and the files beside it exceed 63 MiB together")
     return [{"name": name, "text": _read(folder / name)} for name in names]
 
 
