@@ -61,9 +61,8 @@ bool ForEachGroup(const H5::H5File& file,
 
 bool SendSnapshots(const H5::Group& group, const pb::ImportPart::Header& header, double share,
                    const SendPart<pb::ImportPart>& send) {
-  const H5::DataSet times = group.openDataSet("times");
-  const H5::DataSet vertices = group.openDataSet("vertices");
-  RequireReadable(vertices);
+  const H5::DataSet times = OpenArray(group, "times");
+  const H5::DataSet vertices = OpenArray(group, "vertices");
   const hsize_t count = times.getSpace().getSimpleExtentNpoints();
   const hsize_t n = header.nk();
   if (count > kMaxSnapshots || n > 256 || ShapeOf(vertices) != std::vector{count, n, n, n}) {

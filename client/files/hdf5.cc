@@ -8,6 +8,7 @@
 #include <array>
 #include <cstring>
 #include <fstream>
+#include <optional>
 
 #include "absl/strings/str_join.h"
 #include "common/messages.h"
@@ -23,6 +24,25 @@ bool IsOpenForWriting(const std::filesystem::path& path) {
   const bool locked = flock(file, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   close(file);
   return locked;
+}
+
+// The name of a link at which the library has been stopped.
+thread_local std::optional<std::string> refused_link;
+
+// Replaces how the library follows external and user-defined links. Soft links stay, since they
+// can leave the file only through one of those.
+void RefuseLinksToOtherFiles() {
+  refused_link.reset();
+  H5L_class_t kind{};
+  kind.version = H5L_LINK_CLASS_T_VERS;
+  kind.trav_func = [](const char* name, hid_t, const void*, size_t, hid_t, hid_t) -> hid_t {
+    refused_link = name;
+    return H5I_INVALID_HID;
+  };
+  for (int id = H5L_TYPE_EXTERNAL; id <= H5L_TYPE_MAX; ++id) {
+    kind.id = static_cast<H5L_type_t>(id);
+    if (H5Lregister(&kind) < 0) throw H5::LibraryIException("H5Lregister", "it has failed");
+  }
 }
 
 }  // namespace
@@ -46,6 +66,8 @@ void ReadHdf5(const std::filesystem::path& path, absl::FunctionRef<void(const H5
         absl::StrCat("it is damaged, cut short, not closed, or written for an ", "HDF5 newer than ",
                      H5_VERS_MAJOR, ".", H5_VERS_MINOR);
     WithHdf5(causes, [&] {
+      RefuseLinksToOtherFiles();
+      H5PLset_loading_state(0);
       // Room for compressed chunks that span many snapshots, so that each is unpacked once.
       const H5::FileAccPropList access;
       access.setCache(0, 100'003, size_t{512} << 20, 1.0);
@@ -55,6 +77,11 @@ void ReadHdf5(const std::filesystem::path& path, absl::FunctionRef<void(const H5
     return absl::OkStatus();
   });
   if (status.ok()) return;
+  if (refused_link) {
+    throw StatusError(
+        Invalid(path.string(), ": '", *refused_link, "' is an external or ",
+                "user-defined link, which is not followed; copy its target into the file"));
+  }
   if (IsOpenForWriting(path)) {
     throw StatusError(
         Invalid(path.string(), ": another program has it open for writing; close it there"));
@@ -87,11 +114,17 @@ std::string TextAttribute(const H5::H5Object& object, const std::string& name) {
   return absl::StrJoin(texts, ",");
 }
 
-void RequireReadable(const H5::DataSet& array) {
+H5::DataSet OpenArray(const H5::Group& parent, const std::string& name) {
+  // Nothing else may come first: even asking a virtual dataset for its shape can open its sources.
+  H5::DataSet array = parent.openDataSet(name);
   const H5::DSetCreatPropList layout = array.getCreatePlist();
   if (layout.getLayout() == H5D_VIRTUAL) {
-    throw StatusError(Invalid(array.getObjName(), " is a virtual dataset, whose missing sources ",
-                              "would read as zeros; copy it into a plain one"));
+    throw StatusError(Invalid(array.getObjName(), " is a virtual dataset, whose sources are not ",
+                              "read; copy it into a plain one"));
+  }
+  if (layout.getExternalCount() > 0) {
+    throw StatusError(Invalid(array.getObjName(), " has external storage, in other files that are ",
+                              "not read; copy it into a plain dataset"));
   }
   for (int i = 0; i < layout.getNfilters(); ++i) {
     std::array<char, 40> name{};
@@ -102,6 +135,7 @@ void RequireReadable(const H5::DataSet& array) {
                                 "', which frgctl lacks; save it with gzip or no compression"));
     }
   }
+  return array;
 }
 
 H5::H5File CreateHdf5(const AtomicFile& file) {

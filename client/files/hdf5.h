@@ -17,12 +17,14 @@ inline constexpr int kExportFormat = 1;
 // Turns the library's exceptions into StatusError, with `context` before the cause.
 void WithHdf5(const std::string& context, absl::FunctionRef<void()> body);
 
-// Whatever goes wrong in `read` is thrown as bad input that names the file.
+// Whatever goes wrong in `read` is thrown as bad input that names the file. That may be a
+// stranger's, so no link leads out of it, and it cannot have a plugin loaded.
 void ReadHdf5(const std::filesystem::path& path, absl::FunctionRef<void(const H5::H5File&)> read);
 // Empty unless there is such an attribute. A list of texts is joined with commas.
 std::string TextAttribute(const H5::H5Object& object, const std::string& name);
-// Throws where reading would give made-up values, or fail without naming the cause.
-void RequireReadable(const H5::DataSet& array);
+// The only way to open a dataset for reading. It throws if the values lie in other files, or need a
+// filter that is missing.
+H5::DataSet OpenArray(const H5::Group& parent, const std::string& name);
 
 H5::H5File CreateHdf5(const AtomicFile& file);
 

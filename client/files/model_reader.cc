@@ -15,7 +15,7 @@ void CollectArrays(const H5::Group& group, const std::string& prefix, size_t& ro
       CollectArrays(group.openGroup(name), prefix + name + "/", room, arrays);
       continue;
     }
-    const H5::DataSet dataset = group.openDataSet(name);
+    const H5::DataSet dataset = OpenArray(group, name);
     const size_t size = dataset.getSpace().getSimpleExtentNpoints();
     if (size > room) throw StatusError(Invalid("its arrays are larger than any model's"));
     room -= size;

@@ -14,27 +14,26 @@ std::string ShapeText(const H5::DataSet& array) {
   return "(" + absl::StrJoin(ShapeOf(array), ", ") + ")";
 }
 
-H5::DataSet OpenArray(const H5::H5File& file, const std::string& name) {
+H5::DataSet OpenNumbers(const H5::H5File& file, const std::string& name) {
   if (!file.nameExists(name) || file.childObjType(name) != H5O_TYPE_DATASET) {
     throw StatusError(Invalid("there is no dataset '", name,
                               "'; the NeuralFRG layout has vertices, times, masks and couplings"));
   }
-  H5::DataSet array = file.openDataSet(name);
+  H5::DataSet array = OpenArray(file, name);
   const H5T_class_t type = array.getTypeClass();
   if (type != H5T_FLOAT && type != H5T_INTEGER && type != H5T_ENUM) {
     throw StatusError(Invalid(name, " must hold real numbers"));
   }
-  RequireReadable(array);
   return array;
 }
 
 // The file's datasets, with shapes that fit together.
 struct NeuralFrgArrays {
   explicit NeuralFrgArrays(const H5::H5File& file)
-      : vertices(OpenArray(file, "vertices")),
-        times(OpenArray(file, "times")),
-        masks(OpenArray(file, file.nameExists("mask") ? "mask" : "masks")),
-        couplings(OpenArray(file, "couplings")),
+      : vertices(OpenNumbers(file, "vertices")),
+        times(OpenNumbers(file, "times")),
+        masks(OpenNumbers(file, file.nameExists("mask") ? "mask" : "masks")),
+        couplings(OpenNumbers(file, "couplings")),
         shape(ShapeOf(vertices)) {
     if (shape.size() != 5 || shape[2] != shape[3] || shape[2] != shape[4] || shape[0] == 0) {
       throw StatusError(Invalid("vertices has the shape ", ShapeText(vertices),

@@ -88,6 +88,43 @@ TEST_F(Files, AnHdf5FileThatIsHeldOpenIsCalledThat) {
   Succeed("import flows.h5 --name theirs");
 }
 
+TEST_F(Files, AnHdf5FileCannotHaveAPluginLoaded) {
+  const hsize_t size = 1;
+  const H5::DSetCreatPropList filtered;
+  filtered.setChunk(1, &size);
+  filtered.setFilter(32000, H5Z_FLAG_OPTIONAL);
+  H5::H5File(files / "odd.h5", H5F_ACC_TRUNC)
+      .createDataSet("vertices", H5::PredType::IEEE_F32LE, {1, &size}, filtered);
+  const Exit exit =
+      Wrapped("strace -e trace=%file -E HDF5_PLUGIN_PATH=our-plugins", "import odd.h5").Wait();
+  EXPECT_THAT(exit.err, HasSubstr("needs the filter"));
+  EXPECT_THAT(exit.err, Not(HasSubstr("our-plugins")));
+}
+
+TEST_F(Files, AnHdf5LinkOfAUserDefinedKindIsCalledThat) {
+  H5L_class_t kind{};
+  kind.version = H5L_LINK_CLASS_T_VERS;
+  kind.id = H5L_TYPE_MAX;
+  kind.trav_func = [](const char*, hid_t, const void*, size_t, hid_t, hid_t) -> hid_t {
+    return -1;
+  };
+  ASSERT_GE(H5Lregister(&kind), 0);
+  ASSERT_GE(H5Lcreate_ud(H5::H5File(files / "odd.h5", H5F_ACC_TRUNC).getId(), "vertices", kind.id,
+                         nullptr, 0, H5P_DEFAULT, H5P_DEFAULT),
+            0);
+  ExpectError(Run("import odd.h5"), 2, "'vertices' is an external or user-defined link");
+}
+
+TEST_F(Files, GnuplotGetsNoneOfOurDescriptors) {
+  Succeed("submit --tprime -0.1 --nk 16");
+  std::filesystem::permissions(files.Write("gnuplot", "#!/bin/sh\nls -l /proc/self/fd >&2; exit 1"),
+                               std::filesystem::perms::owner_all);
+  const std::string script = "PATH=$PWD:$PATH exec \"$@\" 7>held";
+  const Exit exit = Wrapped("sh " + files.Write("hold.sh", script), "plot flow 1 -o a.svg").Wait();
+  EXPECT_THAT(exit.err, HasSubstr("2 -> "));
+  EXPECT_THAT(exit.err, Not(HasSubstr("held")));
+}
+
 TEST_F(Files, AHangUpLeavesNoPartialFileAndNohupOutlastsIt) {
   Succeed("submit --tprime 0");
   for (const bool nohup : {false, true}) {

@@ -103,6 +103,102 @@ def test_a_flow_brings_its_system(client, coauthor, tmp_path):
         coauthor.import_file(file, "again")
 
 
+def test_a_system_of_many_terms_comes_back(client, other, coauthor, tmp_path):
+    name = "s" * 32
+    on_site = {"between": [name, name], "value": 1e-6}
+    system = client.system(
+        {
+            "lattice": [[1]],
+            "orbitals": {name: [0]},
+            "hopping": [{"neighbour": 1, "value": -1}] + [on_site] * 45_000,
+            "interaction": [{"kind": "hubbard", "value": 3}],
+        }
+    )
+    assert len(system.text) > 4 << 20
+    sent = client.submit(system=system, mu=0, mesh=8, range=1, scale_min=1)
+    file = client.export(sent, tmp_path / "flow.h5", snapshots=1)
+    (received,) = coauthor.flows(coauthor.import_file(file))
+    assert results(coauthor.get(received)) == results(sent)
+    other.kill()
+    other.start()
+    assert_array_equal(coauthor.vertex(received), client.vertex(sent))
+    (tmp_path / "whole.toml").write_text(system.text)
+    assert json.loads(other.frgctl("systems", tmp_path / "whole.toml", "--json"))["id"] == system.id
+
+
+def move_out(path, name, way):
+    """Leaves the dataset's values in another file, where HDF5 finds them by itself."""
+    outside = str(path.with_name("outside"))
+    with h5py.File(path, "r+") as file:
+        values = file[name][...]
+        del file[name]
+        if way == "external storage":
+            values.tofile(outside)
+            storage = [(outside, 0, values.nbytes)]
+            file.create_dataset(name, values.shape, values.dtype, external=storage)
+            return
+        with h5py.File(outside, "w") as target:
+            target["values"] = values
+        if way == "virtual":
+            layout = h5py.VirtualLayout(values.shape, values.dtype)
+            layout[...] = h5py.VirtualSource(outside, "values", values.shape)
+            file.create_virtual_dataset(name, layout)
+        elif way == "external link":
+            file[name] = h5py.ExternalLink(outside, "values")
+        else:
+            file.require_group("parameters")["door"] = h5py.ExternalLink(outside, "/")
+            file[name] = h5py.SoftLink("/parameters/door/values")
+
+
+@pytest.fixture
+def files_to_import(client, checkout, tmp_path):
+    """Each kind whose arrays are read, with the names of some."""
+    sweep = client.import_flows(tmp_path.name, np.ones((1, 2, 4, 4, 4)), [0, 1], {"g": [1]})
+    model = checkout / "tests/data/stored/2/model.h5"
+    with h5py.File(model) as file:
+        arrays = []
+        file.visititems(
+            lambda name, x: arrays.append(name) if isinstance(x, h5py.Dataset) else None
+        )
+    return {
+        client.export(sweep, tmp_path / "own.h5", snapshots=2): ["000000/times", "000000/vertices"],
+        client.export(sweep, tmp_path / "theirs.h5", layout="neuralfrg"): ["couplings", "vertices"],
+        model: arrays[:1],
+    }
+
+
+@pytest.mark.parametrize(
+    ("way", "cause"),
+    [
+        ("external storage", "has external storage"),
+        ("virtual", "is a virtual dataset"),
+        ("external link", "is an external or user-defined link"),
+        ("soft link", "'door' is an external"),
+    ],
+)
+def test_no_other_file_is_read(files_to_import, coauthor, tmp_path, way, cause):
+    for good, names in files_to_import.items():
+        for name in names:
+            bad = shutil.copyfile(good, tmp_path / "bad.h5")
+            move_out(bad, name, way)
+            with pytest.raises(frgd.InvalidInput, match=cause):
+                coauthor.import_file(bad)
+    assert coauthor.sweeps() == coauthor.models() == []
+
+
+def test_a_link_is_followed_only_within_the_file(client, line, coauthor, tmp_path):
+    good = client.export(line, tmp_path / "good.h5", snapshots=1)
+    with h5py.File(good, "r+") as file:
+        file.move("000001", "moved")
+        file["000001"] = h5py.SoftLink("/moved")
+    bad = shutil.copy(good, tmp_path / "bad.h5")
+    with h5py.File(bad, "r+") as file:
+        file["000006"] = h5py.ExternalLink(str(good), "000000")
+    assert coauthor.import_file(good).counts["total"] == 6
+    with pytest.raises(frgd.InvalidInput, match="'000006' is an external"):
+        coauthor.import_file(bad)
+
+
 def test_a_file_of_the_first_release_opens(checkout, coauthor):
     with pytest.warns(UserWarning, match="earlier rule"):
         sweep = coauthor.import_file(checkout / "tests/data/stored/1/sweep.h5")
