@@ -31,6 +31,9 @@ std::vector<std::string> ColumnsOf(const EachRow& each, bool csv) {
     const bool is_major = major.contains(name) || name.starts_with("lowest_");
     return !csv && cells.size() < 2 && (!is_major || cells.contains(""));
   });
+  // It is long, and would otherwise come early if the first row has failed.
+  std::stable_partition(names.begin(), names.end(),
+                        [](const std::string& name) { return name != "error"; });
   return names;
 }
 

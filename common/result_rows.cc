@@ -130,7 +130,10 @@ NamedCells RowOf(const pb::Flow& flow, Detail detail) {
 NamedCells RowOf(const pb::Prediction& prediction, Detail detail) {
   const bool full = detail == Detail::kFull;
   NamedCells row = Coordinates(prediction.inputs(), prediction.parameters());
-  if (full || !prediction.has_leading()) row.emplace_back("final_scale", prediction.final_scale());
+  const bool answered = !prediction.has_error();
+  if (full || !prediction.has_leading()) {
+    row.emplace_back("final_scale", NumberIf(answered, prediction.final_scale()));
+  }
   if (prediction.has_leading()) {
     AddOrder(prediction, full, row);
     const bool has_interval = prediction.has_critical_scale_low();
@@ -139,13 +142,15 @@ NamedCells RowOf(const pb::Prediction& prediction, Detail detail) {
                 {"critical_scale_low", NumberIf(has_interval, prediction.critical_scale_low())},
                 {"critical_scale_high", NumberIf(has_interval, prediction.critical_scale_high())}});
   }
-  row.insert(row.end(),
-             {{"source", prediction.source()}, {"estimated_error", prediction.estimated_error()}});
-  if (!full) return row;
-  row.insert(row.end(), {{"default_resolution", Flag(prediction.default_resolution())},
-                         {"diverged", Flag(prediction.diverged())}});
-  AddColumns("susceptibility_", prediction.susceptibility(), row);
-  AddColumns("growth_", prediction.growth(), row);
+  row.insert(row.end(), {{"source", prediction.source()},
+                         {"estimated_error", NumberIf(answered, prediction.estimated_error())}});
+  if (full) {
+    row.insert(row.end(), {{"default_resolution", Flag(prediction.default_resolution())},
+                           {"diverged", NumberIf(answered, Flag(prediction.diverged()))}});
+    AddColumns("susceptibility_", prediction.susceptibility(), row);
+    AddColumns("growth_", prediction.growth(), row);
+  }
+  if (!answered) row.emplace_back("error", prediction.error());
   return row;
 }
 

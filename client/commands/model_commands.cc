@@ -69,16 +69,18 @@ class PackedPredictions {
   std::vector<std::string> parts_;
 };
 
-// A table shows such a point as unresolved, without the cause.
-void WarnOfFailedPoints(const PackedPredictions& all) {
-  int number = 0;
+// As for a sweep, the command fails once it has printed all rows.
+void RequireAnswers(const PackedPredictions& all) {
+  int points = 0;
   int failed = 0;
+  std::string first;
   all.ForEach([&](const pb::Prediction& one) {
-    ++number;
-    if (!one.has_flow() || one.final_scale() > 0) return;
-    if (failed++ == 0) std::cerr << "frgctl: point " << number << ": " << one.reason() << "\n";
+    ++points;
+    if (one.has_error() && failed++ == 0) first = absl::StrCat("point ", points, ": ", one.error());
   });
-  if (failed > 1) std::cerr << "frgctl: " << failed << " points are outside the method.\n";
+  if (failed == 0) return;
+  throw StatusError(absl::AbortedError(
+      absl::StrCat(first, "; no answer at ", failed, " of ", points, " points")));
 }
 
 void Predict(Context& context, PredictOptions& options) {
@@ -94,11 +96,14 @@ void Predict(Context& context, PredictOptions& options) {
     *request.mutable_sampling() = options.output.Sampling();
   }
   PackedPredictions all;
-  pb::Prediction last;
+  std::optional<pb::Prediction> last;  // of those with an answer
   const auto receive = [&](const pb::DataPart& part) {
     if (part.has_predictions()) {
       all.Add(part.predictions());
-      last = *part.predictions().predictions().rbegin();
+      const auto& batch = part.predictions().predictions();
+      const auto found =
+          std::find_if_not(batch.rbegin(), batch.rend(), std::mem_fn(&pb::Prediction::has_error));
+      if (found != batch.rend()) last = *found;
     }
     if (file) file->Add(part);
   };
@@ -110,14 +115,17 @@ void Predict(Context& context, PredictOptions& options) {
     throw StatusError(absl::CancelledError(absl::StrCat(
         error.what(), "; any flows that it started are cancelled, and finished ones stay cached")));
   }
-  if (file) file->Commit();
+  if (file && last) file->Commit();
   if (!many && (context.json() || !options.csv)) {
-    return context.Output(last, [&] { PrintPrediction(last, std::cout); });
+    return context.Output(*last, [&] { PrintPrediction(*last, std::cout); });
   }
-  if (!request.surrogate_only()) WarnOfFailedPoints(all);
-  if (last.has_note()) std::cerr << "frgctl: " << last.note() << "\n";
-  if (context.json()) return all.PrintJson(std::cout);
-  PrintPredictions([&](const auto& take) { all.ForEach(take); }, options.csv, std::cout);
+  if (last && last->has_note()) std::cerr << "frgctl: " << last->note() << "\n";
+  if (context.json()) {
+    all.PrintJson(std::cout);
+  } else {
+    PrintPredictions([&](const auto& take) { all.ForEach(take); }, options.csv, std::cout);
+  }
+  options.grid.NamingLines([&] { RequireAnswers(all); });
 }
 
 void Analyse(Context& context, pb::AnalyseRequest& request) {

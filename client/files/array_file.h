@@ -47,7 +47,7 @@ enum class FileKind { kNpy, kCsv, kHdf5 };
 FileKind KindOf(const std::filesystem::path& path);
 
 // The vertices or couplings, after the axes `leading` for several streams; without its own first
-// axis if `single`.
+// axis if `single`. A stream that has none gets NaN.
 std::unique_ptr<ArrayFile> NewNpyFile(const std::filesystem::path& path, Shape leading,
                                       bool single);
 

@@ -31,9 +31,6 @@ Fallback::Flows PagesOf(const Sweeps& sweeps, int64_t sweep, const std::string& 
           page = std::deque<pb::Flow>()]() mutable {
     if (page.empty()) {
       const std::vector<pb::Flow> flows = OrThrow(sweeps.FlowsAfter(sweep, last, /*limit=*/500));
-      if (std::ranges::count(flows, pb::CANCELLED, &pb::Flow::state) > 0) {
-        throw StatusError(absl::AbortedError("the solver's flows were cancelled"));
-      }
       // A missing flow would shift all later answers to the wrong points.
       if (flows.empty() || OrThrow(sweeps.Get(name)).counts().removed() > 0) {
         throw StatusError(absl::AbortedError("the solver's flows have been removed; ask again"));
@@ -63,7 +60,9 @@ absl::StatusOr<Fallback::Flows> Fallback::Solve(std::vector<pb::Parameters> poin
     Queue& queue = engine_.queue();
     FRG_ASSIGN_OR_RETURN(FlowRecord record, queue.Prepare(points[0], keep));
     FRG_ASSIGN_OR_RETURN(const pb::Flow submitted, queue.Submit(std::move(record)));
-    const absl::StatusOr<pb::Flow> flow = queue.Await(submitted.id(), keep_going);
+    absl::StatusOr<pb::Flow> flow = queue.Await(submitted.id(), keep_going);
+    // It has ended, but not succeeded.
+    if (absl::IsAborted(flow.status())) flow = queue.Get(submitted.id());
     if (flow.ok()) return [answer = *flow] { return answer; };
     queue.Cancel({int64_t{submitted.id()}}).IgnoreError();
     return flow.status();

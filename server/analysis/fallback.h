@@ -19,7 +19,7 @@ class Fallback {
   // Gives the flows one at a time in the order of the points, and throws StatusError if it cannot.
   using Flows = std::function<pb::Flow()>;
 
-  // Waits for the flows, of which some may have failed.
+  // Waits for the flows, of which some may have failed or been cancelled.
   absl::StatusOr<Flows> Solve(std::vector<pb::Parameters> points, pb::Keep keep,
                               const KeepGoing& keep_going);
 

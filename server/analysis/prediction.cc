@@ -7,7 +7,6 @@
 #include "server/analysis/prediction_arrays.h"
 #include "server/jobs/grid.h"
 #include "server/solver/contenders.h"
-#include "server/trajectory/compute.h"
 
 namespace frg {
 namespace {
@@ -37,10 +36,13 @@ void AddResponses(const pb::Model& model, const Ending& ending, pb::Prediction& 
   }
 }
 
-void FromSolver(const pb::Flow& flow, pb::Prediction& prediction) {
+absl::Status FromSolver(const pb::Flow& flow, pb::Prediction& prediction) {
   prediction.set_source("solver");
   prediction.set_flow(flow.id());
   *prediction.mutable_parameters() = flow.parameters();
+  if (flow.state() != pb::SUCCEEDED) {
+    return absl::AbortedError(flow.has_error() ? flow.error() : "its flow was cancelled");
+  }
   prediction.set_estimated_error(flow.parameters().accuracy());
   prediction.set_diverged(flow.diverged());
   prediction.set_final_scale(flow.final_scale());
@@ -50,12 +52,17 @@ void FromSolver(const pb::Flow& flow, pb::Prediction& prediction) {
   *prediction.mutable_growth() = flow.growth();
   if (flow.has_instability()) *prediction.mutable_instability() = flow.instability();
   *prediction.mutable_findings() = flow.findings();
-  if (!flow.has_error()) return;
-  prediction.set_leading(kUnresolved);
-  prediction.set_reason(flow.error());
+  return absl::OkStatus();
 }
 
-// Its steps throw StatusError.
+// For a point that the model could not locate, and so has not completed.
+pb::Parameters AsAsked(pb::Parameters fixed, const pb::Parameters& given) {
+  if (!given.mesh().empty()) fixed.clear_mesh();
+  fixed.MergeFrom(given);
+  return fixed;
+}
+
+// Its steps throw StatusError. What goes wrong at one of several points is that point's answer.
 class PredictionRun {
  public:
   PredictionRun(const FlowSource& source, const Surrogate& surrogate,
@@ -70,6 +77,13 @@ class PredictionRun {
     const std::vector<Point> points = Locate();
     summaries_ = surrogate.Summarise(points);
     if (surrogate.outcomes() != nullptr) forecasts_ = surrogate.outcomes()->At(points);
+    for (size_t i = 0; i < points.size(); ++i) {
+      if (Solves(i)) refusals_[i] = MakeRoomFor(i);
+    }
+    // The mistake is then most likely the request's own.
+    if (std::ranges::none_of(refusals_, &absl::Status::ok)) {
+      throw StatusError(points.size() == 1 ? refusals_[0] : Within("point 1", refusals_[0]));
+    }
   }
 
   // The most that a run holds.
@@ -81,21 +95,7 @@ class PredictionRun {
   }
 
   // The most memory that one of the solver's flows takes here.
-  size_t Room(const Scheduler& scheduler) const {
-    size_t room = 0;
-    for (size_t i = 0; i < locations_.size(); ++i) {
-      if (!Solves(i)) continue;
-      OrThrow(source_.keep_going());
-      const ProblemPtr problem =
-          OrThrow(AtPoint(i, Resolve(locations_[i].requested, source_.finder())));
-      for (int check = 0; check <= (checked_[i] ? kMostChecks : 0); ++check) {
-        const ProblemPtr step = check == 0 ? problem : problem->Check(check);
-        const size_t bytes = step && !scheduler.remote(*step) ? step->Memory(Keep()) : 0;
-        if (bytes <= scheduler.memory_budget()) room = std::max(room, bytes);
-      }
-    }
-    return room;
-  }
+  size_t room() const { return room_; }
 
   void Send(Fallback& fallback, const ArraySender& sender) const {
     const Fallback::Flows next_solved =
@@ -106,18 +106,19 @@ class PredictionRun {
     batch.set_model(IdOf(model_));
     for (size_t i = 0; i < locations_.size(); ++i) {
       pb::Prediction& prediction = *batch.add_predictions();
-      Answer(i, next_solved, prediction);
+      const absl::StatusOr<PredictionArrays::Sender> send_arrays =
+          Answer(i, next_solved, arrays, prediction);
+      if (!send_arrays.ok()) {
+        if (locations_.size() == 1) throw StatusError(send_arrays.status());
+        prediction = Failure(prediction, send_arrays.status());
+      }
       if (!request_.has_sampling() && batch.predictions_size() < kPredictionsPerPart &&
           i + 1 < locations_.size()) {
         continue;
       }
       OrThrow(source_.keep_going());
       OrThrow(sender.Part(part));
-      if (request_.has_sampling() && prediction.has_flow()) {
-        arrays.SendComputed(source_, prediction.flow());
-      } else if (request_.has_sampling()) {
-        arrays.SendPredicted(surrogate_, locations_[i].point, Stop(i));
-      }
+      if (send_arrays.ok()) (*send_arrays)();
       batch.clear_predictions();
     }
   }
@@ -125,7 +126,7 @@ class PredictionRun {
  private:
   bool WantsVertices() const { return request_.has_sampling() && !request_.omit_vertices(); }
   pb::Keep Keep() const { return request_.has_sampling() ? pb::TRAJECTORY : pb::SUMMARY; }
-  bool Solves(size_t i) const { return may_solve_ && !Doubt(i).empty(); }
+  bool Solves(size_t i) const { return may_solve_ && refusals_[i].ok() && !Doubt(i).empty(); }
   double Stop(size_t i) const {
     return forecasts_.empty() ? summaries_[i].ending.stop : forecasts_[i].stop;
   }
@@ -141,16 +142,12 @@ class PredictionRun {
     if (request_.has_tolerance()) tolerance_ = Checked("tolerance", request_.tolerance(), INFINITY);
     if (has_fine_flows_ && WantsVertices() && !may_solve_)
       throw StatusError(Invalid(OnlyCoarseVertices()));
+    // A bad number of snapshots is the request's mistake, and not each point's.
+    if (request_.sampling().has_snapshots()) OrThrow(SampleTimes(request_.sampling(), {}).status());
   }
 
   std::string OnlyCoarseVertices() const {
     return absl::StrCat("the model has learnt no vertices at ", ResolutionOf(model_.fixed()));
-  }
-
-  template <typename T>
-  absl::StatusOr<T> AtPoint(size_t i, absl::StatusOr<T> result) const {
-    if (result.ok() || GridSize(request_.grid()) == 1) return result;
-    return Within(absl::StrCat("point ", i + 1), result.status());
   }
 
   std::vector<Point> Locate() {
@@ -162,7 +159,12 @@ class PredictionRun {
       if (location.ok() && !location->outside.empty() && !may_solve_) {
         location = Invalid(location->outside);
       }
-      locations_.push_back(OrThrow(AtPoint(points.size(), std::move(location))));
+      refusals_.push_back(location.status());
+      // The surrogate takes all points at once, so the centre stands in for a refused one.
+      if (!location.ok()) {
+        location = Location{AsAsked(model_.fixed(), given), PointAt(model_, CentreOf(model_))};
+      }
+      locations_.push_back(*std::move(location));
       checked_.push_back(model_.checked() && ResolutionOf(given).empty());
       points.push_back(locations_.back().point);
       if (points.size() % kPredictionsPerPart == 0) OrThrow(source_.keep_going());
@@ -170,12 +172,31 @@ class PredictionRun {
     return points;
   }
 
+  pb::Parameters ForSolver(size_t i) const {
+    pb::Parameters point = locations_[i].requested;
+    if (checked_[i]) SetResolution({}, point);
+    return point;
+  }
+
+  // Fails if the queue would refuse the point, and with it the sweep of all the others.
+  absl::Status MakeRoomFor(size_t i) {
+    OrThrow(source_.keep_going());
+    FRG_ASSIGN_OR_RETURN(const FlowRecord flow,
+                         source_.engine.queue().Prepare(ForSolver(i), Keep()));
+    const ProblemPtr problem = flow.course.next().problem;
+    const Scheduler& scheduler = source_.engine.scheduler();
+    for (int check = 0; check <= (checked_[i] ? kMostChecks : 0); ++check) {
+      const ProblemPtr step = check == 0 ? problem : problem->Check(check);
+      const size_t bytes = step && !scheduler.remote(*step) ? step->Memory(Keep()) : 0;
+      if (bytes <= scheduler.memory_budget()) room_ = std::max(room_, bytes);
+    }
+    return absl::OkStatus();
+  }
+
   std::vector<pb::Parameters> PointsToSolve() const {
     std::vector<pb::Parameters> points;
     for (size_t i = 0; i < locations_.size(); ++i) {
-      if (!Solves(i)) continue;
-      points.push_back(locations_[i].requested);
-      if (checked_[i]) SetResolution({}, points.back());
+      if (Solves(i)) points.push_back(ForSolver(i));
     }
     return points;
   }
@@ -194,25 +215,45 @@ class PredictionRun {
     return forecasts_.empty() ? "" : demands_.Doubt(forecasts_[i]);
   }
 
-  void Answer(size_t i, const Fallback::Flows& next_solved, pb::Prediction& prediction) const {
+  // Gives what sends the arrays that follow the prediction, if any.
+  absl::StatusOr<PredictionArrays::Sender> Answer(size_t i, const Fallback::Flows& next_solved,
+                                                  const PredictionArrays& arrays,
+                                                  pb::Prediction& prediction) const {
+    prediction.set_default_resolution(checked_[i]);
+    if (!refusals_[i].ok()) {
+      *prediction.mutable_parameters() = locations_[i].requested;
+      *prediction.mutable_inputs() = request_.inputs();
+      return refusals_[i];
+    }
     for (int k = 0; const pb::Model::Input& input : model_.inputs()) {
       (*prediction.mutable_inputs())[input.name()] = locations_[i].point.inputs[k++];
     }
     if (const std::string doubt = Doubt(i); !doubt.empty()) prediction.set_reason(doubt);
-    if (may_solve_ && prediction.has_reason()) {
-      const pb::Flow flow = next_solved();
-      // One point outside the method does not cost a map all its others.
-      const bool tolerated =
-          IsOutsideTheMethod(flow) && locations_.size() > 1 && !request_.has_sampling();
-      if (flow.has_error() && !tolerated) {
-        throw StatusError(absl::AbortedError(absl::StrCat("point ", i + 1, ": ", flow.error())));
-      }
-      FromSolver(flow, prediction);
+    if (Solves(i)) {
+      FRG_RETURN_IF_ERROR(FromSolver(next_solved(), prediction));
     } else {
       FromSurrogate(i, prediction);
     }
-    prediction.set_default_resolution(checked_[i]);
     if (prediction.diverged()) prediction.set_critical_scale(prediction.final_scale());
+    if (!request_.has_sampling()) return [] {};
+    return prediction.has_flow() ? arrays.Computed(source_, prediction.flow())
+                                 : arrays.Predicted(surrogate_, locations_[i].point, Stop(i));
+  }
+
+  // It keeps of `attempt` only which point that is, and its flow.
+  pb::Prediction Failure(const pb::Prediction& attempt, const absl::Status& cause) const {
+    pb::Prediction failure;
+    *failure.mutable_parameters() = attempt.parameters();
+    *failure.mutable_inputs() = attempt.inputs();
+    failure.set_default_resolution(attempt.default_resolution());
+    if (attempt.has_flow()) {
+      failure.set_source(attempt.source());
+      failure.set_flow(attempt.flow());
+    }
+    if (!model_.imported_flows()) failure.set_leading(kUnresolved);
+    failure.set_error(std::string(cause.message()));
+    failure.set_reason(failure.error());
+    return failure;
   }
 
   void FromSurrogate(size_t i, pb::Prediction& prediction) const {
@@ -251,8 +292,10 @@ class PredictionRun {
   bool has_fine_flows_;
   Demands demands_;
   double tolerance_ = INFINITY;  // for the trajectory
+  size_t room_ = 0;
   std::vector<Location> locations_;
-  std::vector<bool> checked_;  // whether the solver would check its answer there
+  std::vector<absl::Status> refusals_;  // of the points that neither surrogate nor solver takes
+  std::vector<bool> checked_;           // whether the solver would check its answer there
   std::vector<Surrogate::Summary> summaries_;
   std::vector<Forecast> forecasts_;  // none from a model of the first release
 };
@@ -267,7 +310,7 @@ absl::Status Predict(const FlowSource& source, Fallback& fallback, const Surroga
     std::shared_ptr<void> memory = OrThrow(scheduler.Reserve(wanted, source.keep_going));
     const PredictionRun run(source, surrogate, request);
     // Only now is it known which flows must find room beside it.
-    wanted.room = run.Room(scheduler);
+    wanted.room = run.room();
     if (wanted.room > 0) {
       memory.reset();
       memory = OrThrow(scheduler.Reserve(wanted, source.keep_going));

@@ -23,6 +23,43 @@ class Models : public EndToEnd {
   }
 };
 
+TEST_F(Models, APointWithoutAnAnswerCostsNoOtherRow) {
+  Train("--name m --steps 20");
+  Stop();
+  Start({"--memory", "200MB"});
+  for (const auto& [words, cause] : std::map<std::string, std::string>{
+           {"--tprime -0.1 --u 16,3.5", "outside the method"},  // the solver's only point
+           {"--tprime -0.1 --u 16,3", "outside the method"},
+           {"--tprime -0.1 --u 19,3.5", "must exceed the bare interaction"},
+           {"--tprime -0.1 --nk 256,24", "memory"},
+           {"--tprime -0.3,-0.1 --surrogate-only", "outside the model's range"},
+           {"--tprime 0,-0.26 --scale 0.08 -o v.h5 --surrogate-only", "this flow runs from"},
+           {"--tprime -0.1 --u 6,3 --scale 0.3 -o v.h5", "this flow runs from"}}) {
+    SCOPED_TRACE(words);
+    const std::string predict = "predict m --confidence 0 --scale-tolerance 9 " + words;
+    const Exit text = Run(predict);
+    ExpectError(text, 1, "no answer at 1 of 2 points");
+    EXPECT_THAT(text.out, HasSubstr(cause));
+    const std::string csv = Run(predict + " --csv").out;
+    EXPECT_THAT(csv, HasSubstr(cause));
+    const auto rows = ParseCsv(csv);
+    ASSERT_EQ(rows.size(), 2);
+    EXPECT_NE(rows[0].at("error"), "");
+    EXPECT_EQ(rows[0].at("final_scale"), "");
+    EXPECT_NE(rows[0].at("tprime"), "");
+    EXPECT_EQ(rows[1].at("error"), "");
+    EXPECT_GT(std::stod(rows[1].at("final_scale")), 0);
+    pb::Predictions json;
+    ASSERT_TRUE(FromJson(Run(predict + " --json").out, json));
+    EXPECT_THAT(json.predictions(0).error(), HasSubstr(cause));
+    EXPECT_TRUE(json.predictions(1).diverged());
+  }
+  ExpectError(Run("predict m --tprime -0.1,0 --nk 17"), 2, "--nk is 17");
+  ExpectError(Run("predict m --tprime -0.1,0 --snapshots 0 -o v.h5"), 2, "--snapshots is 0");
+  ExpectError(Run("predict m --tprime -0.1 --u 16,17 -o none.npy"), 1, "at 2 of 2 points");
+  EXPECT_FALSE(std::filesystem::exists(files / "none.npy"));
+}
+
 TEST_F(Models, PredictsInPhysicalUnitsAndKnowsWhenToAskTheSolver) {
   const pb::Model model = Train("--name m --steps 500");
   EXPECT_LT(model.losses().rbegin()->loss(), model.losses(0).loss() / 10);

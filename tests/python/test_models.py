@@ -1,3 +1,5 @@
+import subprocess
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -36,6 +38,23 @@ def test_the_solver_answers_outside_the_box(client, model):
     assert_array_equal(found.vertices[1, -1], client.vertex(found.flow[1]))
 
 
+def test_points_without_an_answer_keep_their_places(client, daemon, model, tmp_path):
+    u = [16, 3, 19, 3.5, 17]
+    with pytest.warns(UserWarning, match="no answer at 3 of 5 points"):
+        found = client.predict(model, tprime=-0.1, u=u, snapshots=1)
+    assert "outside the method" in found.error[0]
+    assert "bare interaction" in found.table()["error"][2]
+    assert "3 failed" in repr(found)
+    assert np.isnan(found.final_scale).tolist() == [True, False, True, False, True]
+    assert np.isnan(found.vertices[::2]).all()
+    assert_array_equal(found.vertices[3, 0], client.vertex(found.flow[3]))
+
+    file = tmp_path / "vertices.npy"
+    with pytest.raises(subprocess.CalledProcessError, match="exit status 1"):
+        daemon.frgctl("predict", model.id, "--tprime=-0.1", "--u=16,3,19,3.5,17", "-o", file)
+    assert_array_equal(np.load(file), found.vertices[:, 0])
+
+
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
@@ -63,6 +82,11 @@ def test_a_model_of_imported_flows_takes_their_inputs(client):
     model = client.train(client.import_flows("toy", vertices, times, {"g": g}), "toynet", steps=200)
     found = client.predict(model, g=[1.8, 1.2, 1.8], snapshots=1)
     assert_allclose(found.vertices.mean(axis=(1, 2, 3, 4)), [3.6, 2.4, 3.6], rtol=0.1)
+    with pytest.warns(UserWarning, match="outside the model's range"):
+        partly = client.predict(model, g=[1.2, 7], snapshots=1)
+    assert_array_equal(partly.final_scale, [found.final_scale[1], np.nan])
+    with pytest.raises(frgd.InvalidInput, match="with g=7"):
+        client.predict(model, g=[7, 8])
 
 
 @pytest.mark.parametrize("zero", range(12))  # in training, or held out as a check

@@ -105,7 +105,8 @@ def test_corners_outside_the_method_are_left_to_the_solver(client):
     assert client.predict(model, u=8).source == "surrogate"
     with pytest.raises(frgd.JobFailed, match="outside the method"):
         client.predict(model, u=23)
-    found = client.predict(model, u=[8, 23, 24])
+    with pytest.warns(UserWarning, match="no answer at 2 of 3 points"):
+        found = client.predict(model, u=[8, 23, 24])
     assert found.leading.tolist() == ["af", "unresolved", "unresolved"]
     assert "outside the method" in found.reason[1]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool
+from google.protobuf.message_factory import GetMessageClass
 from numpy.typing import NDArray
 
 from ._errors import Error, InvalidInput
@@ -33,6 +34,10 @@ PARAMETERS = tuple(
     for field in _API.FindMessageTypeByName("frg.v1.Parameters").fields
     if field.name not in ("system", "system_id", "values", "mesh", "range")
 )
+
+
+def message_of(name: str, /, **fields: Any) -> Any:
+    return GetMessageClass(_API.FindMessageTypeByName(f"frg.v1.{name}"))(**fields)
 
 
 @functools.cache

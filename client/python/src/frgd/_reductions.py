@@ -1,5 +1,6 @@
 """What a Client does to reduce flows: DMD, and surrogates."""
 
+import warnings
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from . import _requests as requests
 from ._errors import InvalidInput, NotFound
 from ._job_results import Flow, Model, Sweep
 from ._jobs import JobCalls, id_of, number_of, warn_of_lost_flows
-from ._messages import PARAMETERS, Arrays, checking, collect
+from ._messages import PARAMETERS, Arrays, checking, collect, message_of
 from ._requests import Points, Range
 from ._results import Analysis, Dmd, Predictions
 from ._signatures import lists_parameters
@@ -124,6 +125,8 @@ class ReductionCalls(JobCalls):
 
         The inputs, and the columns of `points`, are broadcast against each other. `snapshots`,
         `scales` or `times` add arrays as in `trajectory`. What is left out is as in training.
+
+        Of several points, one that has no answer gets its cause in `error`, and a warning.
         """
         columns = {} if points is None else requests.columns_of(points)
         if twice := columns.keys() & inputs.keys():
@@ -144,6 +147,7 @@ class ReductionCalls(JobCalls):
                 groups.setdefault(tuple((key, row.pop(key)) for key in others), []).append(i)
 
         answers: list[Any] = [None] * len(rows)
+        refusals = []
         for own, indices in groups.items():
             parts = self._daemon.stream(
                 "Predict",
@@ -157,10 +161,24 @@ class ReductionCalls(JobCalls):
                 sampling=requests.sampling(snapshots, scales, times),
                 omit_vertices=not vertices,
             )
-            batches = _collect_naming(parts, dict(own))
+            try:
+                batches = _collect_naming(parts, dict(own))
+            except InvalidInput as refusal:  # of all its points, but other requests may have more
+                refusals.append(refusal)
+                failure = message_of("Prediction", error=str(refusal), reason=str(refusal))
+                for i in indices:
+                    answers[i] = failure, {}
+                continue
             found = ((point, sampled) for batch, sampled in batches for point in batch.predictions)
             for i, answer in zip(indices, found, strict=True):
                 answers[i] = answer
+        if len(refusals) == len(groups):
+            raise refusals[0]
+        if errors := [point.error for point, _ in answers if point.error]:
+            warnings.warn(
+                f"no answer at {len(errors)} of {len(rows)} points; at the first, {errors[0]}",
+                stacklevel=2,
+            )
         with checking("the points differ in their resolution or in their snapshots"):
             return replies.predictions_from(batches[0][0].model, arrays, answers)
 

@@ -95,8 +95,10 @@ def predictions_from(
     def column(name: str, messages: Sequence[Any] = points) -> NDArray[Any]:
         return np.reshape([*map(attrgetter(name), messages)], shape)
 
-    always = ("diverged", "final_scale", "leading", "source", "estimated_error", "flow", "reason")
+    always = ("diverged", "leading", "source", "flow", "reason", "error")
     values: dict[str, Any] = {name: column(name) for name in always}
+    for name in ("final_scale", "estimated_error"):
+        values[name] = np.where(values["error"] == "", column(name), np.nan)
     values["critical_scale"] = np.where(values["diverged"], values["final_scale"], np.nan)
     for name in ("confidence", "critical_scale_low", "critical_scale_high"):
         present = np.reshape([point.HasField(name) for point in points], shape)
@@ -113,9 +115,12 @@ def predictions_from(
         by_order = _by_order([*map(attrgetter(name), points)])
         values[name] = {order: cells.reshape(shape) for order, cells in by_order.items()}
     sampled = {}
-    for name, first in answers[0][1].items():
-        if all(name in arrays for _, arrays in answers):
-            sampled[name] = np.stack([a[name] for _, a in answers]).reshape(shape + first.shape)
+    answered = [arrays for point, arrays in answers if not point.error]
+    for name, first in answered[0].items() if answered else ():
+        if all(name in arrays for arrays in answered):
+            absent = np.full_like(first, np.nan)
+            stacked = np.stack([arrays.get(name, absent) for _, arrays in answers])
+            sampled[name] = stacked.reshape(shape + first.shape)
     values |= _or_empty(sampled, "times", "scales", "vertices", "couplings", "latent")
     return Predictions(model, inputs={name: a.copy() for name, a in inputs.items()}, **values)
 

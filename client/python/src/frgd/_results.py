@@ -132,7 +132,8 @@ class Predictions(Tabular):
     qz: Doubles
     source: NDArray[np.str_]
     reason: NDArray[np.str_]  # why the surrogate is unsure
-    flow: NDArray[np.int64]  # 0 unless the solver answered
+    error: NDArray[np.str_]  # why the point has no answer
+    flow: NDArray[np.int64]  # 0 unless the solver ran
     diverged: NDArray[np.bool_]
     final_scale: Doubles
     estimated_error: Doubles
@@ -157,11 +158,13 @@ class Predictions(Tabular):
         return {name: column.ravel() for name, column in columns.items()}
 
     def _line(self) -> str:
-        by_solver = self.source == "solver"
-        unsure = np.count_nonzero((self.reason != "") & ~by_solver)
+        failed = np.count_nonzero(self.error != "")
+        by_solver = (self.source == "solver") & (self.error == "")
+        unsure = np.count_nonzero((self.reason != "") & (self.source == "surrogate"))
         if self.source.size > 1:
             what = f"{self.source.size} points, {np.count_nonzero(by_solver)} from the solver"
             what += f", {unsure} unsure" if unsure else ""
+            what += f", {failed} failed" if failed else ""
         else:
             what = f"{self.leading.item()} " if self.diverged else "no divergence, ending "
             what = f"{what}at the scale {self.final_scale.item():.4g}".lstrip()
