@@ -224,9 +224,11 @@ void PrintFlow(const pb::Flow& flow, bool with_modes, std::ostream& out) {
 }
 
 void PrintStatus(const pb::DaemonStatus& status, std::ostream& out) {
-  out << absl::StrFormat("frgd %s (solver version %d), up for %.0f s with %d threads\n",
-                         status.version(), status.solver_version(), status.uptime_seconds(),
-                         status.threads())
+  const std::map<std::string, int> solvers(status.solver_versions().begin(),
+                                           status.solver_versions().end());
+  out << absl::StrFormat("frgd %s, up for %.0f s with %d threads\n", status.version(),
+                         status.uptime_seconds(), status.threads())
+      << "Solvers:  " << absl::StrJoin(solvers, ", ", absl::PairFormatter(" version ")) << "\n"
       << "Flows:    " << Describe(status.flows()) << "; " << status.flows().pending()
       << " pending\n"
       << "Running:  " << status.running() << ", with " << Bytes(status.memory_bytes()) << " of "

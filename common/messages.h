@@ -14,9 +14,8 @@ namespace pb = v1;
 inline constexpr int kMaxSweepFlows = 100'000;
 inline constexpr int kMaxSnapshots = 10'000;
 
-// The most points at which bands are computed, and the largest system file that is sent.
+// The most points at which bands are computed.
 inline constexpr int kMaxKPoints = 20'000;
-inline constexpr size_t kMaxSystemFileBytes = 4 << 20;
 
 // Large arrays travel in pieces of this size.
 inline constexpr size_t kChunkBytes = 1 << 20;

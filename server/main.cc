@@ -67,6 +67,8 @@ absl::Status Serve(DaemonOptions options) {
   const std::filesystem::path& home = options.engine.home;
   FRG_RETURN_IF_ERROR(LockHome(home));
   FRG_ASSIGN_OR_RETURN(const Credentials credentials, LoadCredentials(home, options.tls));
+  // No relative path is left, and staying would keep the caller's folder from being unmounted.
+  std::filesystem::current_path(home);
   ReportCrashesTo(Engine::CrashReport(home));
   // A handler and not sigwait: libraries start threads before main, and those block no signal.
   static sem_t stop_signal;

@@ -71,7 +71,11 @@ void DeclareSize(CLI::App& app, const std::string& name, Bytes& bytes, double le
 }  // namespace
 
 void DaemonOptions::Declare(CLI::App& app) {
-  engine.home = std::filesystem::absolute(DefaultHome());
+  engine.home = DefaultHome();
+  // A path such as ../home must not go on leading through the working folder.
+  if (engine.home.is_relative()) {
+    engine.home = std::filesystem::weakly_canonical(std::filesystem::absolute(engine.home));
+  }
   const CgroupLimits limits = ReadCgroupLimits();
   const double cores = std::min(tbb::info::default_concurrency(), kMaxThreads);
   engine.threads = static_cast<int>(std::ceil(std::min(cores, limits.cores)));

@@ -271,6 +271,7 @@ Phases ModelPhases(Context& context, const pb::Model& model, const PhaseOptions&
   if (ys.empty()) ys = {0};
   context.daemon().Stream(&Daemon::Stub::Predict, request, [&](const pb::DataPart& part) {
     for (const pb::Prediction& prediction : part.predictions().predictions()) {
+      if (prediction.has_error()) throw StatusError(Invalid(prediction.error()));
       const size_t index = phases.points.size();
       Phase& point = phases.points.emplace_back(PhaseOf(prediction));
       point.x = xs.at(index / ys.size());

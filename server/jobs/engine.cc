@@ -9,6 +9,7 @@
 #include "server/jobs/grid.h"
 #include "server/jobs/names.h"
 #include "server/jobs/paging.h"
+#include "server/solver/versions.h"
 #include "server/trajectory/compute.h"
 
 namespace frg {
@@ -127,6 +128,9 @@ absl::StatusOr<pb::DaemonStatus> Engine::Status() {
   pb::DaemonStatus status;
   status.set_version(FRG_VERSION);
   status.set_solver_version(DefaultSolver().number);
+  for (const auto& [name, number] : SolverVersions()) {
+    (*status.mutable_solver_versions())[name] = number;
+  }
   status.set_uptime_seconds(
       std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count());
   status.set_process_id(getpid());

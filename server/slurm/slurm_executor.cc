@@ -244,7 +244,11 @@ absl::Status SlurmExecutor::SubmitArray(stored::Batch batch, const SlurmCommands
     const std::string& id = flow.parameters().system_id();
     if (id.empty() || batch.systems().contains(id)) continue;
     FRG_ASSIGN_OR_RETURN(const auto system, engine_.systems().Finder()(flow.parameters()));
-    (*batch.mutable_systems())[id] = system->canonical();
+    const pb::System& definition = (*batch.mutable_systems())[id] = system->canonical();
+    // A worker reads every system of its array, which takes about 1.6 kB for each term.
+    constexpr int kTermsPerMegabyte = 500;
+    const int terms = definition.hopping_size() + definition.interaction_size();
+    batch.set_megabytes(batch.megabytes() + terms / kTermsPerMegabyte);
   }
   std::random_device random;
   const BatchFolder folder(options_.spool /

@@ -122,7 +122,7 @@ TEST_F(Answers, AConvergedSweepCanBeTrainedOn) {
   ExpectError(Run("dmd s"), 2, "without converge");
   ExpectError(Run("predict m --filling 0.9 --u 17.9"), 1, "the vertex reaches vstop");
   const Exit two = Run("predict m --filling 0.9 --u 2,17.9");
-  ExpectError(two, 0, "point 2: the vertex reaches vstop");
+  ExpectError(two, 1, "point 2: the vertex reaches vstop");
   EXPECT_THAT(two.out, HasSubstr("unresolved"));
 }
 

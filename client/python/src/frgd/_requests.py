@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._errors import InvalidInput
-from ._messages import PARAMETERS, Arrays, checking
+from ._messages import PARAMETERS, RANGES, Arrays, checking
 
 Fields = dict[str, Any]
 # Rows, columns or a DataFrame.
@@ -50,7 +50,7 @@ def point(values: Mapping[str, Any], *, of_system: bool = False) -> Fields:
         raise InvalidInput("give only one of mu, dmu and filling")
     if "nk" in fields:
         fields["nk"] = _whole("nk", fields["nk"])
-    own = {name: fields.pop(name) for name in [*fields] if name not in (*PARAMETERS, "range")}
+    own = {name: fields.pop(name) for name in [*fields] if name not in (*PARAMETERS, *RANGES)}
     return fields | {"mesh": mesh, "values": own} if of_system else fields
 
 

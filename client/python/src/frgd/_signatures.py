@@ -5,10 +5,10 @@ import textwrap
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ._messages import PARAMETERS, comments_of
+from ._messages import PARAMETERS, RANGES, comments_of
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
-_NAMES = (*PARAMETERS, "mesh", "range")
+_NAMES = (*PARAMETERS, "mesh", *RANGES)
 _INTRODUCTION = """\
 The parameters, in units of the hopping t. Give at most one of mu, dmu and filling; the
 default is van Hove filling. A system takes mesh and range in place of nk, has defaults
