@@ -1,6 +1,6 @@
-"""How often a default answer is wrong or unresolved, and what its check costs.
+"""How often a default answer is wrong or unresolved, whether its spread holds, and what it costs.
 
-Arguments: the number of random points, and a seed.
+Arguments: "patches" or "systems" (default: both), the number of random points, and a seed.
 """
 
 import math
@@ -11,8 +11,7 @@ import numpy as np
 from harness import cpu_seconds, figure, fresh_lab, row, table
 
 
-def random_points(count, seed):
-    random = np.random.default_rng(seed)
+def square_points(random, count):
     return {
         "tprime": random.uniform(-0.45, 0, count),
         "filling": random.uniform(0.6, 1.3, count),
@@ -21,49 +20,88 @@ def random_points(count, seed):
     }
 
 
+def near_van_hove(random, count, mu, width, u):
+    return {
+        "mu": mu + random.uniform(-width, width, count),
+        "u": random.uniform(*u, count),
+        "v1": random.uniform(0, 1, count) * (np.arange(count) % 3 == 0),
+    }
+
+
+def patch_families(random, count):
+    """Each has its points, the arguments of its requests, and those of its references."""
+    yield square_points(random, count), {}, [{"nk": 128}, {"nk": 160}]
+
+
+def system_families(random, count):
+    """The references have 7/4 of the default range, a finer mesh, and follow peaks between."""
+    sixth = count // 6
+    for system, points, longer in [
+        ("square", square_points(random, count - 3 * sixth), 7),
+        ("triangular", near_van_hove(random, sixth, 2, 0.15, (3, 6)), 7),
+        ("honeycomb", near_van_hove(random, sixth, 1, 0.08, (2.5, 4.5)), 5.3),
+        ("kagome", near_van_hove(random, sixth, 0, 0.08, (2, 7)), 2.65),
+    ]:
+        fine = {"range": longer, "mesh": 36, "zoom": 5, "accuracy": 0.05}
+        yield points, {"system": system}, [fine]
+
+
 def run(points, **options):
     """The flows from a daemon with nothing cached, and the processor time that they took."""
     with fresh_lab() as lab:
-        sweep, seconds = cpu_seconds(lab, lambda: lab.client.sweep(points=points, **options))
+        sweep, seconds = cpu_seconds(
+            lab, lambda: lab.client.sweep(points=points, keep="summary", **options)
+        )
         return lab.client.flows(sweep), seconds
 
 
-def differs(a, b):
-    return a.leading != b.leading or abs(math.log(a.final_scale / b.final_scale)) > math.log(1.5)
+def distance(flow, reference):
+    return abs(reference.final_scale / flow.final_scale - 1)
 
 
-def caught_by_extra_checks(flow):
-    """The first check agreed, and a later one did not."""
-    return flow.leading == "unresolved" and len(flow.findings) > 2
+def differs(leading, flow, reference):
+    ratio = abs(math.log(flow.final_scale / reference.final_scale))
+    return leading != reference.leading or ratio > math.log(1.5)
 
 
-def main(count=300, seed=2028):
-    points = random_points(count, seed)
-    runs = {"nk 48": run(points, nk=48), "default": run(points)}
-    fine = list(zip(*(run(points, nk=nk, keep="summary")[0] for nk in (128, 160)), strict=True))
-    split = sum(a.leading != b.leading for a, b in fine)
-    print(f"{count} points. At {split}, nk 128 and 160 differ in their order from each other.")
-    table(
-        "Labels against nk 128 and 160",
-        "request; unresolved; order of neither; order or scale of neither; CPU seconds",
+def report(name, flows, references, seconds):
+    """An answer is wrong if it differs from each of its references."""
+    pairs = list(zip(flows, references, strict=True))
+    unchecked = sum(all(differs(f.findings[0]["leading"], f, r) for r in refs) for f, refs in pairs)
+    answered = [(f, refs) for f, refs in pairs if f.leading != "unresolved"]
+    wrong = [(f, refs) for f, refs in answered if all(differs(f.leading, f, r) for r in refs)]
+    barred = [(f, refs[-1]) for f, refs in answered if f.spread is not None]
+    covered = sum(distance(f, reference) <= f.spread for f, reference in barred)
+    row(
+        name,
+        len(flows),
+        unchecked,
+        len(wrong),
+        len(flows) - len(answered),
+        f"{covered} of {len(barred)}",
+        figure(100 * np.median([f.spread for f, _ in barred])),
+        figure(seconds),
     )
-    for name, (flows, seconds) in runs.items():
-        answered = [
-            (f, two) for f, two in zip(flows, fine, strict=True) if f.leading != "unresolved"
-        ]
-        wrong = [f for f, two in answered if all(f.leading != other.leading for other in two)]
-        off = sum(all(differs(f, other) for other in two) for f, two in answered)
-        row(name, count - len(answered), len(wrong), off, figure(seconds))
-    for flow in wrong:
-        print("Wrong by default:", flow.requested, flow.leading, figure(flow.final_scale))
-    twice = sum(len(flow.findings) > 2 for flow in runs["default"][0])
-    diverged = sum(flow.diverged for flow in runs["default"][0])
-    print(f"{diverged} diverge, and {twice} were checked more than once.")
-    for flow, two in zip(runs["default"][0], fine, strict=True):
-        if caught_by_extra_checks(flow):
-            orders = [finding["leading"] for finding in flow.findings]
-            print("Unresolved by a later check:", orders, "against", [f.leading for f in two])
+    return wrong
+
+
+def main(solver=None, count=300, seed=2029):
+    kinds = {"patches": patch_families, "systems": system_families}
+    table(
+        "Default answers against finer flows",
+        "points; count; wrong without the check; wrong; unresolved; within the spread; "
+        "median spread in %; CPU seconds",
+    )
+    wrong = []
+    for kind in [solver] if solver else kinds:
+        for points, options, fine in kinds[kind](np.random.default_rng(int(seed)), int(count)):
+            flows, seconds = run(points, **options)
+            references = zip(*(run(points, **options, **each)[0] for each in fine), strict=True)
+            wrong += report(options.get("system", kind), flows, list(references), seconds)
+    for flow, references in wrong:
+        answers = [(each.leading, figure(each.final_scale)) for each in (flow, *references)]
+        print("Wrong:", flow.requested, *answers)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])
