@@ -55,8 +55,8 @@ add_tests(system_tests LABEL unity
           system/wannier_test.cc
   LIBRARIES frg_system)
 add_tests(unity_tests LABEL unity
-  SOURCES unity/dense_test.cc unity/flow_test.cc unity/invariance_test.cc unity/order_test.cc
-          unity/problem_test.cc unity/reference_test.cc
+  SOURCES unity/degenerate_test.cc unity/dense_test.cc unity/flow_test.cc unity/invariance_test.cc
+          unity/order_test.cc unity/problem_test.cc unity/reference_test.cc
   LIBRARIES frg_trajectory frg_unity)
 target_compile_options(unity_tests PRIVATE -O1)  # they hold a dense flow in plain loops
 

@@ -3,6 +3,8 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 
+#include "common/eigensolver.h"
+
 namespace frg {
 namespace {
 
@@ -90,7 +92,7 @@ ExactDmd::ExactDmd(const std::vector<Coordinates>& flows, double noise)
 Modes ExactDmd::At(int rank) const {
   const Eigen::MatrixXd basis = before_.vectors.leftCols(rank);
   const Eigen::EigenSolver<Eigen::MatrixXd> solver(basis.transpose() * images_.leftCols(rank));
-  const Eigen::MatrixXcd reduced = solver.eigenvectors();
+  const Eigen::MatrixXcd reduced = Converged(solver).eigenvectors();
   Modes modes{solver.eigenvalues(), images_.leftCols(rank) * reduced};
   for (int j = 0; j < rank; ++j) {
     // An eigenvalue of zero has no exact mode, but a projected one.

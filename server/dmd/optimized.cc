@@ -145,8 +145,9 @@ ExponentialFit Descend(const Eigen::MatrixXd& data, Roots start, Eigen::Index ra
   for (int trial = 0; trial < (best.error > close ? 250 : 40) && damping < 1e6; ++trial) {
     Eigen::MatrixXd damped = equations.first;
     damped.diagonal() *= 1 + damping;
-    const Eigen::VectorXd change = damped.ldlt().solve(equations.second);
-    if (!change.allFinite()) break;
+    const Eigen::LDLT<Eigen::MatrixXd> factorised(damped);
+    const Eigen::VectorXd change = factorised.solve(equations.second);
+    if (factorised.info() != Eigen::Success || !change.allFinite()) break;
     ExponentialFit next(data, best.Moved(change), rank);
     if (!(next.error < best.error)) {
       damping *= 5;

@@ -4,6 +4,8 @@
 #include <Eigen/QR>
 #include <algorithm>
 
+#include "common/eigensolver.h"
+
 namespace frg {
 namespace {
 
@@ -13,7 +15,7 @@ void SolveLasso(const Eigen::MatrixXcd& normal, const Eigen::VectorXcd& pull, do
                 Eigen::VectorXcd& sparse, Eigen::VectorXcd& dual) {
   const double rho = gamma / pull.cwiseAbs().maxCoeff() * 10;
   const auto identity = Eigen::MatrixXcd::Identity(normal.rows(), normal.cols());
-  const Eigen::MatrixXcd inverse = (normal + rho * identity).llt().solve(identity);
+  const Eigen::MatrixXcd inverse = Converged((normal + rho * identity).llt()).solve(identity);
   for (int iteration = 0; iteration < 2000; ++iteration) {
     const Eigen::VectorXcd free = inverse * (pull + rho * sparse - dual);
     const Eigen::VectorXcd shifted = free + dual / rho;

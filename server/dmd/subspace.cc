@@ -2,6 +2,8 @@
 
 #include <Eigen/Eigenvalues>
 
+#include "common/eigensolver.h"
+
 namespace frg {
 namespace {
 
@@ -13,7 +15,7 @@ Directions::Directions(const Eigen::MatrixXd& gram, double cutoff) {
   if (gram.size() == 0) return;
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(gram);
   const Eigen::Index count =
-      (solver.eigenvalues().array() > cutoff * cutoff * gram.trace()).count();
+      (Converged(solver).eigenvalues().array() > cutoff * cutoff * gram.trace()).count();
   vectors = solver.eigenvectors().rightCols(count).rowwise().reverse();
   singular_values = solver.eigenvalues().tail(count).reverse().cwiseSqrt();
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/eigensolver.h"
 #include "server/solver/patch/band_tables.h"
 #include "server/solver/patch/coupling.h"
 
@@ -55,7 +56,8 @@ std::vector<ChannelMode> ChannelModes(const Patches& patches, const float* verte
       const Eigen::MatrixXd block = basis.transpose() * (w * basis);
       const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver((block + block.transpose()) /
                                                                   (2.0 * n));
-      const Eigen::VectorXd by_slot = basis * solver.eigenvectors().col(0) * std::sqrt(n);
+      const Eigen::VectorXd by_slot =
+          basis * Converged(solver).eigenvectors().col(0) * std::sqrt(n);
       Eigen::VectorXf f(n);
       for (int patch = 0; patch < n; ++patch) {
         f[patch] = static_cast<float>(by_slot[symmetry.Slot(patch)]);

@@ -1,7 +1,10 @@
 #include "server/solver/unity/equation.h"
 
+#include <Eigen/Eigenvalues>
 #include <algorithm>
+#include <map>
 
+#include "common/eigensolver.h"
 #include "server/solver/parallel.h"
 #include "server/solver/unity/cancel.h"
 #include "server/solver/unity/kernels/lanes.h"
@@ -20,7 +23,50 @@ void ForRuns(int count, size_t total_cycles, const Body& body) {
   });
 }
 
+// The orbitals that hoppings join to `first`, if they form a finite molecule, and otherwise none.
+std::vector<int> MoleculeOf(const Model& model, int first) {
+  std::vector<int> orbitals = {first};
+  std::map<int, Cell> cells = {{first, {}}};
+  for (size_t i = 0; i < orbitals.size(); ++i) {
+    const int from = orbitals[i];
+    for (const auto& [step, hopping] : model.hoppings) {
+      for (int to = 0; to < hopping.cols(); ++to) {
+        if (hopping(from, to) == 0.0) continue;
+        const Cell cell = cells.at(from) + step;
+        const auto [known, is_new] = cells.try_emplace(to, cell);
+        if (known->second != cell) return {};
+        if (is_new) orbitals.push_back(to);
+      }
+    }
+  }
+  return orbitals;
+}
+
 }  // namespace
+
+double FreeLevelScale(const Model& model, double mu) {
+  const Eigen::MatrixXcd hamiltonian = model.Hamiltonian(Eigen::Vector3d::Zero());
+  double highest = 0;
+  for (int first = 0; first < model.lattice.size(); ++first) {
+    const std::vector<int> orbitals = MoleculeOf(model, first);
+    if (orbitals.empty() || first != std::ranges::min(orbitals)) continue;
+    const auto is_inside = [&](Site site) {
+      return std::ranges::count(orbitals, site.orbital) > 0;
+    };
+    double scale = 0;
+    for (const VertexEntry& bare : model.vertex) {
+      if (std::ranges::all_of(bare.sites, is_inside)) {
+        scale = std::max(scale, std::abs(bare.value) / 20);
+      }
+    }
+    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd> levels(
+        Eigen::MatrixXcd(hamiltonian(orbitals, orbitals)), Eigen::EigenvaluesOnly);
+    if ((Converged(levels).eigenvalues().array() - mu).abs().minCoeff() < scale) {
+      highest = std::max(highest, scale);
+    }
+  }
+  return highest;
+}
 
 Floats BareState(const Model& model, const Layout& layout) {
   const size_t stride = layout.padded_stars();

@@ -9,6 +9,12 @@
 
 namespace frg::unity {
 
+// On a level without hopping at mu the channels' gains cancel, and its interaction U stays as it
+// is. But its susceptibility, and with it any rounding error, grows like exp(U / (2 Lambda)). This
+// is the scale U / 20, below which noise would decide the flow, or 0 if no such level is that near
+// mu.
+double FreeLevelScale(const Model& model, double mu);
+
 // The couplings of the model's interaction. Each has all entries of V that fit its patterns.
 Floats BareState(const Model& model, const Layout& layout);
 

@@ -6,6 +6,8 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 #include <algorithm>
+#include <limits>
+#include <random>
 
 #include "server/solver/unity/cancel.h"
 #include "server/solver/unity/small_algebra.h"
@@ -30,7 +32,7 @@ class ChainSolver {
     Reduce();
     Line line{};
     algebra_.Solve(bulk_, centre_.setIdentity(size_, n_), centre_);
-    line.size = centre_.topRows(n_).norm();
+    line.size = centre_size_ = centre_.topRows(n_).norm();
     // The block ahead on either side is -surface^-1 (the coupling back) times the present one.
     for (int side = 0; side < 2; ++side) {
       transfer_ = -couplings_[1 - side];
@@ -49,12 +51,20 @@ class ChainSolver {
         }
         for (int cell = 1; cell < reach_; ++cell) Advance();
       }
-      FindModes(line.size, line.sides[side]);
+      FindModes(line.sides[side]);
     }
     return line;
   }
 
  private:
+  static constexpr int kLatestStart = 64;
+
+  struct Attempt {
+    unsigned seed;        // of the noise, or 0 for none
+    double cancellation;  // the largest amplitudes, relative to g
+    int patience;         // cells to wait for them to fall to that
+  };
+
   void SetUp(const Eigen::Vector3d& k) {
     hoppings_.setZero(n_, (2 * reach_ + 1) * n_);
     for (const auto& [cell, hopping] : model_.hoppings) {
@@ -71,20 +81,48 @@ class ChainSolver {
         }
       }
     };
-    fill(bulk_, 0);
-    bulk_.diagonal().array() += energy_;
+    fill(block_, 0);
+    block_.diagonal().array() += energy_;
     fill(couplings_[0], reach_);
     fill(couplings_[1], -reach_);
   }
 
-  // Eliminates every other block, again and again, until those left no longer couple. Then `bulk_`
-  // is the inverse propagator within one block, and `surfaces_` those at the ends of half chains.
+  // Finds `bulk_`, the inverse propagator within one block, and `surfaces_`, those at the ends of
+  // half chains. At round values of mu the pieces that are eliminated have levels at mu, and the
+  // couplings across them grow like 1 / w, which spoils the decay rates. The recurrence for
+  // u = (z - a) / (1 - a* z) has other pieces. Its transfer matrix U gives (U + a) / (1 + a* U).
   void Reduce() {
+    bulk_ = block_;
+    ahead_ = couplings_;
+    if (Eliminate() * std::numeric_limits<double>::epsilon() < tolerance_ * energy_.imag()) return;
+    const std::array<Complex, 2> a = {{{0.2347, 0.1093}, {0.2347, -0.1093}}};  // by side
+    const auto coupling = [&](int side) -> Eigen::MatrixXcd {
+      return couplings_[side] + a[1 - side] * (block_ + a[1 - side] * couplings_[1 - side]);
+    };
+    bulk_ = (1 + std::norm(a[0])) * block_ + 2 * (a[0] * couplings_[0] + a[1] * couplings_[1]);
+    ahead_ = {coupling(0), coupling(1)};
+    Eliminate();
+    for (int side = 0; side < 2; ++side) {
+      const Eigen::MatrixXcd back = coupling(1 - side);
+      algebra_.Solve(surfaces_[side] - a[1 - side] * back, a[side] * surfaces_[side] - back,
+                     transfer_);
+      algebra_.Multiply(couplings_[side], transfer_, product_);
+      surfaces_[side] = block_ + product_;
+    }
+    bulk_ = surfaces_[0] + surfaces_[1] - block_;
+  }
+
+  // Eliminates every other block, again and again, until those left no longer couple. Returns the
+  // largest product of the two couplings on the way.
+  double Eliminate() {
     constexpr int kMostSteps = 60;
     surfaces_.fill(bulk_);
-    ahead_ = couplings_;
+    double largest = 0;
     const double negligible = 1e-2 * tolerance_ * energy_.imag() * energy_.imag();
-    for (int step = 0; ahead_[0].norm() * ahead_[1].norm() > negligible; ++step) {
+    for (int step = 0;; ++step) {
+      const double coupling = ahead_[0].norm() * ahead_[1].norm();
+      if (coupling <= negligible) return largest;
+      largest = std::max(largest, coupling);
       if (step == kMostSteps) throw StatusError(absl::InternalError("a propagator does not decay"));
       // Both sides' matrices stand next to each other.
       both_.resize(size_, 2 * size_);
@@ -107,45 +145,81 @@ class ChainSolver {
     window_.swap(moved_);
   }
 
-  bool DiesSoon(double scale) {
+  // What errors are relative to: |g(0)|. But a flat band near mu adds up to 1 / w to that within a
+  // few cells of the source, and the other bands must be as accurate as without it.
+  double Scale() const { return std::min(centre_size_, std::max(kUsualLineSize, window_.norm())); }
+
+  bool DiesSoon() {
     const Eigen::MatrixXcd start = window_;
     for (int x = 0; x < 16; ++x) Advance();
-    const bool dies = window_.norm() <= tolerance_ * scale;
+    const bool dies = window_.norm() <= tolerance_ * Scale();
     window_ = start;
     return dies;
   }
 
+  // Equal ratios, as in supercells, can keep the eigensolver from converging or give it parallel
+  // eigenvectors, whose amplitudes cancel and cost digits. Noise on the companion splits them.
+  // Where they lack eigenvectors even in exact arithmetic, some cancellation must remain.
+  void FindModes(Line::Side& side) {
+    constexpr std::array<Attempt, 4> kAttempts = {
+        {{0, 1e2, 8}, {1, 1e2, 16}, {2, 1e3, 32}, {3, 1e4, kLatestStart}}};
+    first_window_ = window_;
+    for (const Attempt& attempt : kAttempts) {
+      if (Diagonalise(attempt.seed, side) && Fit(attempt, side)) return;
+      window_ = first_window_;
+    }
+    throw StatusError(
+        absl::OutOfRangeError("the loops cannot resolve this scale; raise scale_min"));
+  }
+
+  // A mode lasts velocity / w cells, so this changes g by less than the tolerance.
+  Eigen::MatrixXcd Noise(unsigned seed) const {
+    const double size = 0.1 * tolerance_ * std::min(1.0, energy_.imag()) / size_;
+    std::mt19937 engine(seed);
+    Eigen::MatrixXcd noise(size_, size_);
+    for (Complex& entry : noise.reshaped()) {
+      entry = size * PhaseFactor(static_cast<double>(engine()) / std::mt19937::max());
+    }
+    return noise;
+  }
+
   // Modes that die within a few cells are left out, and with them the companion's null space, in
   // which it may have no eigenvectors. Long hoppings give many modes, and then it pays to wait for
-  // more of them to die. `start` is where the others first fit.
-  void FindModes(double scale, Line::Side& side) {
-    constexpr int kLatestStart = 64;
+  // more of them to die.
+  bool Diagonalise(unsigned seed, Line::Side& side) {
     constexpr int kManyModes = 6;
     const double smallest_ratio = size_ > kManyModes ? 0.5 : 1e-3;
-    const bool any_lasts = size_ <= kManyModes || !DiesSoon(scale);
-    if (any_lasts) eigen_.compute(companion_);
+    modes_.resize(size_, 0);
+    side.ratios.resize(0);
+    if (size_ > kManyModes && DiesSoon()) return true;
+    moved_ = companion_;
+    if (seed != 0) moved_ += Noise(seed);
+    if (eigen_.compute(moved_).info() != Eigen::Success) return false;
     kept_.clear();
-    for (int j = 0; any_lasts && j < size_; ++j) {
+    for (int j = 0; j < size_; ++j) {
       if (std::norm(eigen_.eigenvalues()[j]) > smallest_ratio * smallest_ratio) kept_.push_back(j);
     }
-    modes_.resize(size_, 0);
-    if (!kept_.empty()) {
-      side.ratios = eigen_.eigenvalues()(kept_);
-      modes_ = eigen_.eigenvectors()(Eigen::indexing::all, kept_);
-      qr_.compute(modes_);
-    }
+    if (kept_.empty()) return true;
+    side.ratios = eigen_.eigenvalues()(kept_);
+    if (side.ratios.cwiseAbs2().maxCoeff() >= 1) return false;
+    modes_ = eigen_.eigenvectors()(Eigen::indexing::all, kept_);
+    qr_.compute(modes_);
+    return true;
+  }
+
+  // Moves `start` on to where the modes first fit. Waiting also helps against cancellation, if the
+  // modes that cancel die soon.
+  bool Fit(const Attempt& attempt, Line::Side& side) {
+    side.near.resize(n_ * n_, 0);
     for (side.start = 0;; ++side.start) {
       weights_.resize(modes_.cols(), n_);
-      if (!kept_.empty()) weights_ = qr_.solve(window_);
+      if (modes_.cols() > 0) weights_ = qr_.solve(window_);
       moved_ = window_;
       moved_.noalias() -= modes_ * weights_;
-      // Modes that nearly coincide cancel, which costs digits. Waiting helps if they die soon.
-      const bool cancel = weights_.norm() > 100 * scale && side.start < 8;
-      if (moved_.norm() <= tolerance_ * scale && !cancel) break;
-      if (side.start == kLatestStart) {
-        throw StatusError(
-            absl::OutOfRangeError("the loops cannot resolve this scale; raise scale_min"));
-      }
+      const double scale = Scale();
+      const bool fits = moved_.norm() <= tolerance_ * scale;
+      if (fits && weights_.norm() <= attempt.cancellation * scale) break;
+      if (side.start >= (fits ? attempt.patience : kLatestStart)) return false;
       side.near.conservativeResize(n_ * n_, side.start + 1);
       side.near.col(side.start) = window_.topRows(n_).reshaped();
       Advance();
@@ -156,15 +230,17 @@ class ChainSolver {
         side.amplitudes.col(j).segment(b * n_, n_) = modes_.col(j).head(n_) * weights_(j, b);
       }
     }
+    return true;
   }
 
   const Model& model_;
   Complex energy_;
   double tolerance_;
   int n_, reach_, size_;
-  Eigen::MatrixXcd hoppings_, bulk_, both_, product_, centre_, transfer_, companion_;
+  double centre_size_ = 0;
+  Eigen::MatrixXcd hoppings_, block_, bulk_, both_, product_, centre_, transfer_, companion_;
   Eigen::MatrixXcd moved_, modes_, weights_;
-  Eigen::MatrixXcd window_;  // g on `reach_` cells in a row
+  Eigen::MatrixXcd window_, first_window_;  // g on `reach_` cells in a row
   std::array<Eigen::MatrixXcd, 2> couplings_, ahead_, surfaces_;
   std::vector<int> kept_;
   SmallAlgebra algebra_;

@@ -30,6 +30,10 @@ struct Line {
   double size;                // |g(0)|, which peaks where the line touches the Fermi surface
 };
 
+// In the solver's units, |g(0)| exceeds this only where a band is slow at mu: where the line
+// touches the Fermi surface, or everywhere if the band is flat.
+inline constexpr double kUsualLineSize = 4;
+
 // The most orbitals times cells of the longest hopping along the first lattice vector.
 inline constexpr int kMaxChainBlock = 160;
 

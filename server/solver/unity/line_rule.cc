@@ -1,29 +1,68 @@
 #include "server/solver/unity/line_rule.h"
 
+#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <tuple>
 
+#include "common/eigensolver.h"
 #include "server/solver/quadrature.h"
 #include "server/solver/unity/line_propagator.h"
 #include "server/system/bands.h"
 
 namespace frg::unity {
 
-LineRules::LineRules(const Model& model, const Mesh& mesh, Cell extent,
+Eigen::Vector3d NearVelocities(const Model& model, double mu, double unit) {
+  const Mesh mesh = Mesh::Even(model.lattice.dimension, 12);
+  const Eigen::ArrayXXd energies = EnergiesOnMesh(model, mesh).array() - mu;
+  const Eigen::ArrayXd bottoms = energies.rowwise().minCoeff();
+  const Eigen::ArrayXd tops = energies.rowwise().maxCoeff();
+  const Eigen::ArrayXd gaps = bottoms.max(-tops);
+  std::vector<int> near;
+  for (int band = 0; band < gaps.size(); ++band) {
+    if (gaps[band] <= unit + (tops[band] - bottoms[band]) / 8) near.push_back(band);
+  }
+  if (std::ssize(near) == gaps.size()) return LargestVelocities(model);
+
+  using Solver = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd>;
+  Eigen::Vector3d velocities = Eigen::Vector3d::Zero();
+  for (int point = 0; point < mesh.size() && !near.empty(); ++point) {
+    const Eigen::Vector3d k = mesh.Fraction(mesh.Point(point));
+    const Eigen::MatrixXcd states =
+        Converged(Solver(model.Hamiltonian(k))).eigenvectors()(Eigen::indexing::all, near);
+    for (int i = 0; i < model.lattice.dimension; ++i) {
+      Eigen::MatrixXcd slope = Eigen::MatrixXcd::Zero(states.rows(), states.rows());
+      for (const auto& [cell, hopping] : model.hoppings) {
+        slope += Complex(0, cell[i]) * PhaseFactor(k.dot(cell.vector())) * hopping;
+      }
+      const Solver solver(Eigen::MatrixXcd(states.adjoint() * slope * states),
+                          Eigen::EigenvaluesOnly);
+      velocities[i] =
+          std::max(velocities[i], Converged(solver).eigenvalues().cwiseAbs().maxCoeff());
+    }
+  }
+  return velocities;
+}
+
+LineRules::LineRules(const Model& model, double mu, const Mesh& mesh, Cell extent,
                      const Resolution& resolution)
     : dimension_(model.lattice.dimension),
       mesh_(mesh),
       margin_(extent + extent + HoppingReach(model) + HoppingReach(model)),
-      velocities_(LargestVelocities(model)),
+      reach_(HoppingReach(model)),
+      velocities_(NearVelocities(model, mu, kInternalUnit)),
+      all_velocities_(LargestVelocities(model)),
       resolution_(resolution),
       far_(mesh.points[1] / (resolution.far_lines * resolution.graded_step)) {}
 
 std::vector<Offset> LineRules::For(double pole, std::vector<LineSize> above) const {
   Mesh even;
   for (int i = 1; i < dimension_; ++i) {
-    const double lines = resolution_.decay_lengths * velocities_[i] / pole + margin_[i];
+    // Far bands decay within 1.5 hoppings at any frequency, since their gap is 1/8 of their width.
+    const double decay_length =
+        std::max(velocities_[i] / pole, std::min(all_velocities_[i] / pole, 1.5 * reach_[i]));
+    const double lines = resolution_.decay_lengths * decay_length + margin_[i];
     const double most = dimension_ == 3 ? kMostLinesIn3d : 1e9;
     even.points[i] =
         std::max(1, static_cast<int>(std::ceil(std::min(lines, most) / mesh_.points[i])));
@@ -53,6 +92,13 @@ std::vector<LineRules::Peak> LineRules::Peaks(double pole, std::vector<LineSize>
   constexpr double kFallen = 0.98;
   const double narrowest = pole / velocities_[1] * mesh_.points[1] / (2 * std::numbers::pi);
   std::sort(lines.begin(), lines.end(), [](LineSize a, LineSize b) { return a.k < b.k; });
+  // A flat band near mu adds much to the square of every size, and would hide the peaks.
+  const double least = std::ranges::min(lines, {}, &LineSize::size).size;
+  if (least > kUsualLineSize) {
+    for (LineSize& line : lines) {
+      line.size = std::hypot(kUsualLineSize, std::sqrt((line.size - least) * (line.size + least)));
+    }
+  }
   const int count = static_cast<int>(lines.size());
   const auto at = [&](int i) {
     const int turns = (i + count) / count - 1;

@@ -32,10 +32,15 @@ struct LineSize {
 // In three dimensions a rule has at most this many lines along each direction.
 inline constexpr int kMostLinesIn3d = 240;
 
+// As LargestVelocities(), within the bands that come near mu: nearer than the energy `unit` plus an
+// eighth of their own width. The others set no length, however fast they are.
+Eigen::Vector3d NearVelocities(const Model& model, double mu, double unit);
+
 class LineRules {
  public:
   // `extent` is that of the bonds.
-  LineRules(const Model& model, const Mesh& mesh, Cell extent, const Resolution& resolution);
+  LineRules(const Model& model, double mu, const Mesh& mesh, Cell extent,
+            const Resolution& resolution);
 
   // `above` has the lines of the pole above, in any order, or none.
   std::vector<Offset> For(double pole, std::vector<LineSize> above) const;
@@ -55,7 +60,8 @@ class LineRules {
   int dimension_;
   Mesh mesh_;
   Cell margin_;  // cells that the torus needs besides the propagator's decay
-  Eigen::Vector3d velocities_;
+  Cell reach_;   // of the hoppings
+  Eigen::Vector3d velocities_, all_velocities_;  // of the near bands, and of all
   Resolution resolution_;
   double far_;  // as in GradedRule
 };

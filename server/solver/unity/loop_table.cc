@@ -21,7 +21,7 @@ LoopTable::LoopTable(const Parameters& parameters, const Layout& layout)
       mu_(parameters.mu * kInternalUnit / parameters.start_scale()),
       layout_(layout),
       resolution_(parameters.accuracy),
-      rules_(model_, layout.mesh(), Extent(layout.bonds().all()), resolution_) {
+      rules_(model_, mu_, layout.mesh(), Extent(layout.bonds().all()), resolution_) {
   // Above the top, loops are off by (energy / w)^2 of a part that is itself of order 1 / w.
   const Eigen::MatrixXd energies = EnergiesOnMesh(model_, Mesh::Even(model_.lattice.dimension, 6));
   const double widest = std::max((energies.array() - mu_).abs().maxCoeff(), kInternalUnit / 4);

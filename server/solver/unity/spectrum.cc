@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/eigensolver.h"
 #include "server/solver/parallel.h"
 #include "server/solver/unity/cancel.h"
 
@@ -44,9 +45,8 @@ struct BlockView {
       shifted.diagonal().array() -= ceiling;
       if (Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>>(shifted).info() == Eigen::Success) return ceiling;
     }
-    return std::min(ceiling,
-                    Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>(lower, Eigen::EigenvaluesOnly)
-                        .eigenvalues()[0]);
+    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(lower, Eigen::EigenvaluesOnly);
+    return std::min(ceiling, Converged(solver).eigenvalues()[0]);
   }
 
   const Block& block;
