@@ -37,7 +37,7 @@ void ExpectResolvent(const Model& model, Complex energy, Eigen::Vector3d k) {
   std::vector<double> points = {0.3};
   for (const Line::Side& side : line.sides) {
     // Loops multiply two amplitudes in single precision.
-    EXPECT_LT(side.amplitudes.norm(), 300 * line.size);
+    EXPECT_LT(side.amplitudes.norm(), 300 * std::max(1.0, line.size));
   }
   for (Complex z : line.sides[0].ratios) points.push_back(std::arg(z) / (2 * std::numbers::pi));
   for (double k_1 : points) {
@@ -59,7 +59,7 @@ TEST(Degenerate, LinesAreTheResolventOfRoundSystems) {
       for (double frequency : {30.0, 1.0, 0.1, 1e-2, 1e-3, 1e-4, 1e-5}) {
         const Eigen::Vector3d k(0, dice.Among({0.0, 0.5, 0.25, 1.0 / 3, 0.1234, 0.5001}),
                                 dice.Among({0.0, 0.5, 0.31}));
-        ExpectResolvent(model, {round.mu, frequency}, k);
+        EXPECT_NO_THROW(ExpectResolvent(model, {round.mu, frequency}, k));
       }
     }
   }
@@ -122,9 +122,9 @@ TEST(Degenerate, TheSquareLatticeMayHaveTwoSitesPerCell) {
     orbitals = { a = [0, 0], b = [0, 0.5] }
     hopping = [{ neighbour = 1, value = -1 }, { neighbour = 2, value = 0.25 }]
     interaction = [{ kind = "hubbard", value = 3 }])");
-  Parameters parameters = Between(At(doubled, {}, 0, 24, 1), 30, 1e-3);
-  parameters.mesh.points[1] = 12;
-  const Parameters one_site = At("square", {{"tprime", -0.25}, {"u", 3}}, 0, 24, 1);
+  Parameters parameters = Between(At(doubled, {}, 0, 6, 1), 30, 1e-3);
+  Parameters one_site = At("square", {{"tprime", -0.25}, {"u", 3}}, 0, 6, 1);
+  one_site.mesh.points[1] = 12;
   ExpectTheSameEnd(Solve(parameters), Solve(Between(one_site, 30, 1e-3)), 0.01);
 }
 

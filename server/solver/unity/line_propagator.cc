@@ -145,9 +145,12 @@ class ChainSolver {
     window_.swap(moved_);
   }
 
-  // What errors are relative to: |g(0)|. But a flat band near mu adds up to 1 / w to that within a
-  // few cells of the source, and the other bands must be as accurate as without it.
-  double Scale() const { return std::min(centre_size_, std::max(kUsualLineSize, window_.norm())); }
+  // What errors are relative to. That is |g(0)|, unless it all but vanishes, as it can in a gap, or
+  // a flat band at mu adds 1 / w to it, beside which the other bands would be lost.
+  double Scale() const {
+    const double here = window_.norm();
+    return std::clamp(centre_size_, here / 10, std::max(kUsualLineSize, here));
+  }
 
   bool DiesSoon() {
     const Eigen::MatrixXcd start = window_;
@@ -217,7 +220,10 @@ class ChainSolver {
       moved_ = window_;
       moved_.noalias() -= modes_ * weights_;
       const double scale = Scale();
-      const bool fits = moved_.norm() <= tolerance_ * scale;
+      // If a half chain has a surface state at mu, the next cell magnifies the rest by 1 / w.
+      const bool fits =
+          moved_.norm() <= tolerance_ * scale &&
+          companion_.bottomRows(n_).lazyProduct(moved_).norm() <= 30 * tolerance_ * scale;
       if (fits && weights_.norm() <= attempt.cancellation * scale) break;
       if (side.start >= (fits ? attempt.patience : kLatestStart)) return false;
       side.near.conservativeResize(n_ * n_, side.start + 1);
