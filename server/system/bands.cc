@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/eigensolver.h"
+#include "common/stop.h"
 #include "server/solver/find_root.h"
 #include "server/system/zone.h"
 
@@ -13,13 +15,14 @@ namespace frg {
 namespace {
 
 Eigen::VectorXd Eigenvalues(const Eigen::MatrixXcd& hermitian) {
-  return Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd>(hermitian, Eigen::EigenvaluesOnly)
-      .eigenvalues();
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd> solver(hermitian, Eigen::EigenvaluesOnly);
+  return Converged(solver).eigenvalues();
 }
 
 }  // namespace
 
 Eigen::VectorXd Energies(const Model& model, const Eigen::Vector3d& k) {
+  PollStop();
   return Eigenvalues(model.Hamiltonian(k));
 }
 
@@ -35,7 +38,7 @@ Eigen::MatrixXd EnergiesOnMesh(const Model& model, const Mesh& mesh) {
     for (int i = 0; i < length; ++i) waves(x + reach, i) = PhaseFactor(1.0 * x * i / length);
   }
   Eigen::MatrixXd energies(size, mesh.size());
-  tbb::parallel_for(0, mesh.size() / length, [&](int row) {
+  const auto fill_row = [&](int row) {
     const Eigen::Vector3d start = mesh.Fraction(mesh.Point(row * length));
     Eigen::MatrixXcd series = Eigen::MatrixXcd::Zero(size * size, waves.rows());
     for (const auto& [cell, hopping] : model.hoppings) {
@@ -51,9 +54,10 @@ Eigen::MatrixXd EnergiesOnMesh(const Model& model, const Mesh& mesh) {
     for (int i = 0; i < length; ++i) {
       hamiltonian.reshaped() = hamiltonians.col(i);
       energies.col(row * length + i) =
-          solver.compute(hamiltonian, Eigen::EigenvaluesOnly).eigenvalues();
+          Converged(solver.compute(hamiltonian, Eigen::EigenvaluesOnly)).eigenvalues();
     }
-  });
+  };
+  tbb::parallel_for(0, mesh.size() / length, Polling(fill_row));
   return energies;
 }
 
@@ -88,7 +92,7 @@ std::vector<FermiPoint> FermiSurface(const Model& model, double mu, int points) 
   };
   std::vector<Eigen::VectorXd> energies(mesh.size());
   tbb::parallel_for(0, mesh.size(),
-                    [&](int i) { energies[i] = Energies(model, at(mesh.Point(i))); });
+                    Polling([&](int i) { energies[i] = Energies(model, at(mesh.Point(i))); }));
   const double noise = 1e-12 * energies[0].cwiseAbs().maxCoeff();  // of a flat band
 
   std::vector<FermiPoint> surface;

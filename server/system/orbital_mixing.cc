@@ -4,13 +4,17 @@
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <map>
 #include <random>
 
+#include "common/eigensolver.h"
+#include "common/stop.h"
+
 namespace frg {
-namespace {
 
 // Numbers in [-1, 1] that are the same with every standard library.
-class Generic {
+class GenericNumbers {
  public:
   double operator()() { return 2.0 * static_cast<double>(engine_()) / std::minstd_rand::max() - 1; }
   Complex Pair() { return {(*this)(), (*this)()}; }
@@ -19,24 +23,180 @@ class Generic {
   std::minstd_rand engine_{123456789};
 };
 
-// The nearest unitary matrix, A (A+ A)^(-1/2). It is not finite if A is singular.
+// A Hermitian matrix in orbitals, and what U must turn it into.
+struct Covariant {
+  Eigen::MatrixXcd before, after;
+};
+
+namespace {
+
+constexpr int kMostProbes = 64;
+// A linear equation's time grows with the cube of its unknowns. Above the first number they are
+// reduced, and the second holds 16 equal pairs of orbitals.
+constexpr size_t kManyUnknowns = 400;
+constexpr size_t kMostUnknowns = 512;
+constexpr double kExact = 1e-6;  // as a tolerance
+
+using HermitianSolver = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd>;
+
+// The nearest unitary matrix, A (A+ A)^(-1/2). If A is singular, the result is not unitary.
 Eigen::MatrixXcd NearestUnitary(const Eigen::MatrixXcd& a) {
   const Eigen::MatrixXcd gram = a.adjoint() * a;
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd> solver(gram);
+  const HermitianSolver solver(gram);
+  if (solver.info() != Eigen::Success) return a;  // a bad guess is no error
   const Eigen::MatrixXcd scaled =
       solver.eigenvectors() * solver.eigenvalues().cwiseSqrt().cwiseInverse().asDiagonal();
   const Eigen::MatrixXcd root = scaled * solver.eigenvectors().adjoint();
   return a * root;
 }
 
+// Eigen's iteration can stall on many eigenvalues at zero, so this moves them away.
+HermitianSolver SolveShifted(Eigen::MatrixXcd matrix, double shift,
+                             int options = Eigen::ComputeEigenvectors) {
+  matrix.diagonal().array() += shift;
+  return Converged(HermitianSolver(matrix, options));
+}
+
+// The U with these `free` entries that make the sum of |U before - after U|^2 at most `noise`, as
+// orthonormal columns.
+Eigen::MatrixXcd NullSpace(const std::vector<Covariant>& covariants, const std::vector<int>& free,
+                           double noise) {
+  const int size = static_cast<int>(covariants[0].before.rows());
+  const Eigen::Index unknowns = std::ssize(free);
+  Eigen::MatrixXcd gram = Eigen::MatrixXcd::Zero(unknowns, unknowns);
+  for (const auto& [before, after] : covariants) {
+    const Eigen::MatrixXcd before_squared = before * before;
+    const Eigen::MatrixXcd after_squared = after * after;
+    for (int u = 0; u < unknowns; ++u) {
+      const auto [j, i] = std::div(free[u], size);
+      for (int v = 0; v < unknowns; ++v) {
+        const auto [l, k] = std::div(free[v], size);
+        gram(u, v) += (i == k ? before_squared(l, j) : 0) + (j == l ? after_squared(i, k) : 0) -
+                      2.0 * after(i, k) * before(l, j);
+      }
+    }
+  }
+  // Rounding can decide which U is found, so the shift is for where it is needed.
+  HermitianSolver solver(gram);
+  if (solver.info() != Eigen::Success) {
+    const double shift = gram.diagonal().real().maxCoeff();
+    solver = SolveShifted(gram, shift);
+    noise += shift;
+  }
+  return solver.eigenvectors().leftCols((solver.eigenvalues().array() <= noise).count());
+}
+
+// Looks for a U that takes each orbital to one other, with a phase. It places one orbital after the
+// other, and goes back where an entry between placed ones is off by more than `tolerance`.
+class PermutationSearch {
+ public:
+  using Accepts = std::function<bool(const Eigen::MatrixXcd&)>;
+
+  // U turns `covariants` as usual, and permutes the entries of `strengths` without phases.
+  PermutationSearch(const Eigen::MatrixXcd& allowed, const std::vector<Covariant>& covariants,
+                    const Covariant& strengths, double tolerance, Accepts accepts)
+      : allowed_(allowed),
+        covariants_(covariants),
+        strengths_(strengths),
+        tolerance_(tolerance),
+        accepts_(std::move(accepts)),
+        size_(static_cast<int>(allowed.rows())),
+        unitary_(Eigen::MatrixXcd::Zero(size_, size_)),
+        images_(size_, kUnplaced) {}
+
+  // Whether one was accepted.
+  bool Run() {
+    const Link link = StrongestLink();
+    const int a = link.orbital;
+    if (a == kUnplaced) {
+      tries_left_ -= kTriesPerCandidate;
+      return accepts_(unitary_);
+    }
+    for (int b = 0; b < size_ && tries_left_ > 0; ++b) {
+      if (allowed_(b, a) == 0.0 || std::ranges::count(images_, b) > 0) continue;
+      --tries_left_;
+      images_[a] = b;
+      unitary_(b, a) = PhaseAlong(link);
+      if (Fits(a) && Run()) return true;
+      unitary_(b, a) = 0;
+      images_[a] = kUnplaced;
+    }
+    return false;
+  }
+
+ private:
+  static constexpr int kUnplaced = -1;
+  static constexpr int kTriesPerCandidate = 200;
+
+  // An entry between an orbital that is to be placed and one that is. Without a covariant there is
+  // none, and the orbital's phase is free.
+  struct Link {
+    int orbital = kUnplaced;
+    int placed = kUnplaced;
+    const Covariant* covariant = nullptr;
+  };
+
+  Link StrongestLink() const {
+    Link link;
+    double strongest = tolerance_ * tolerance_;
+    for (int a = 0; a < size_; ++a) {
+      if (images_[a] != kUnplaced) continue;
+      if (link.orbital == kUnplaced) link.orbital = a;
+      for (int c = 0; c < size_; ++c) {
+        if (images_[c] == kUnplaced) continue;
+        for (const Covariant& covariant : covariants_) {
+          if (std::norm(covariant.before(a, c)) <= strongest) continue;
+          strongest = std::norm(covariant.before(a, c));
+          link = {a, c, &covariant};
+        }
+      }
+    }
+    return link;
+  }
+
+  Complex Phase(int a) const { return unitary_(images_[a], a); }
+
+  Complex PhaseAlong(const Link& link) const {
+    if (link.covariant == nullptr) return 1;
+    const auto& [before, after] = *link.covariant;
+    const auto [a, c] = std::pair(link.orbital, link.placed);
+    return std::polar(1.0, std::arg(after(images_[a], images_[c]) * Phase(c) / before(a, c)));
+  }
+
+  bool Fits(int a) const {
+    for (int c = 0; c < size_; ++c) {
+      if (images_[c] == kUnplaced) continue;
+      const auto keeps = [&](const Covariant& covariant, Complex phase) {
+        const Complex image = covariant.after(images_[a], images_[c]);
+        return std::norm(image - phase * covariant.before(a, c)) <= tolerance_ * tolerance_;
+      };
+      if (!keeps(strengths_, 1)) return false;
+      for (const Covariant& covariant : covariants_) {
+        if (!keeps(covariant, Phase(a) * std::conj(Phase(c)))) return false;
+      }
+    }
+    return true;
+  }
+
+  const Eigen::MatrixXcd& allowed_;
+  const std::vector<Covariant>& covariants_;
+  const Covariant& strengths_;
+  double tolerance_;
+  Accepts accepts_;
+  int size_;
+  Eigen::MatrixXcd unitary_;
+  std::vector<int> images_;
+  int tries_left_ = 20 * kTriesPerCandidate;  // the number of permutations has no useful bound
+};
+
 }  // namespace
 
 // The search for one operation. U is a vector of its free entries.
 class OrbitalMixing::Search {
  public:
-  Search(const OrbitalMixing& mixing, const Operation& operation)
+  Search(const OrbitalMixing& mixing, const Operation& operation, double tolerance)
       : model_(mixing.model_),
-        tolerance_(mixing.tolerance_),
+        tolerance_(tolerance),
         probes_(mixing.probes_),
         operation_(operation),
         size_(model_.lattice.size()) {
@@ -53,70 +213,243 @@ class OrbitalMixing::Search {
         image.amplitudes.col(leg).array() *= ShiftPhases(image.k[leg]).array();
       }
     }
+    TakeHamiltonians();
   }
 
-  // Finds the U that keep the hoppings: the null space of sum over k of |U H - H' U|^2.
-  bool KeepHoppings() {
+  // Stored frames depend on which U comes first, and so on the order of these attempts.
+  bool Run() {
+    constexpr size_t kFewUnknowns = 36;
+    if (TryInPlace()) return true;
+    if (free_.size() > kFewUnknowns && !KeepsSpectra()) return false;
+    if (free_.size() > kManyUnknowns) {
+      if (TryPermutations()) return true;
+      SolveInEigenbases();
+      return TryGuesses(/*descend=*/false) || TryGuesses(/*descend=*/true);
+    }
+    solutions_ = NullSpace(hamiltonians_, free_, tolerance_ * tolerance_ * scale_);
+    if (solutions_.cols() == 0) return false;
+    if (TryGuesses(/*descend=*/false)) return true;
+    if (!KeepsSpectra()) return false;
+    // Time reversal and inversion decide the blocks of a frame. For them steps come first for as
+    // long as they tend to succeed, and otherwise for as long as they are quick.
+    const int dimension = model_.lattice.dimension;
+    const int trace = operation_.rotation.topLeftCorner(dimension, dimension).trace();
+    if (solutions_.cols() <= (std::abs(trace) == dimension ? 50 : 16)) {
+      return TryGuesses(/*descend=*/true) || TryPermutations();
+    }
+    return TryPermutations() || TryGuesses(/*descend=*/true);
+  }
+
+  const Eigen::MatrixXcd& unitary() const { return unitary_; }
+
+  // Whether it has left out attempts, for lack of constraints.
+  bool gave_up() const { return gave_up_; }
+
+ private:
+  Covariant Pair(Eigen::MatrixXcd before, Eigen::MatrixXcd after, int probe) const {
+    if (operation_.antiunitary) before = before.conjugate();
+    const Eigen::VectorXcd phases = ShiftPhases(images_[probe].k[0]);
+    before = phases.asDiagonal() * before * phases.conjugate().asDiagonal();
+    return {std::move(before), std::move(after)};
+  }
+
+  void TakeHamiltonians() {
     constexpr int kPoints = 6;
-    constexpr size_t kMostUnknowns = 400;
-    if (free_.size() > kMostUnknowns) return false;
-    const Eigen::Index unknowns = std::ssize(free_);
-    Eigen::MatrixXcd gram = Eigen::MatrixXcd::Zero(unknowns, unknowns);
-    std::vector<std::array<Eigen::MatrixXcd, 2>> pairs;
     double level = 0;
     for (int p = 0; p < kPoints; ++p) {
-      Eigen::MatrixXcd before = model_.Hamiltonian(probes_[p].k[0]);
-      if (operation_.antiunitary) before = before.conjugate();
-      const Eigen::VectorXcd phases = ShiftPhases(images_[p].k[0]);
-      before = phases.asDiagonal() * before * phases.conjugate().asDiagonal();
-      level += before.trace().real() / (size_ * kPoints);
-      pairs.push_back({before, model_.Hamiltonian(images_[p].k[0])});
+      hamiltonians_.push_back(
+          Pair(model_.Hamiltonian(probes_[p].k[0]), model_.Hamiltonian(images_[p].k[0]), p));
+      level += hamiltonians_.back().before.trace().real() / (size_ * kPoints);
     }
-    double scale = 0;
-    for (auto& [before, after] : pairs) {
+    for (auto& [before, after] : hamiltonians_) {
       before.diagonal().array() -= level;
       after.diagonal().array() -= level;
-      scale += before.squaredNorm() / size_;
-      const Eigen::MatrixXcd before_squared = before * before;
-      const Eigen::MatrixXcd after_squared = after * after;
-      for (int u = 0; u < unknowns; ++u) {
-        const auto [j, i] = std::div(free_[u], size_);
-        for (int v = 0; v < unknowns; ++v) {
-          const auto [l, k] = std::div(free_[v], size_);
-          gram(u, v) += (i == k ? before_squared(l, j) : 0) + (j == l ? after_squared(i, k) : 0) -
-                        2.0 * after(i, k) * before(l, j);
-        }
-      }
+      scale_ += before.squaredNorm() / size_;
     }
-    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd> solver(gram);
-    const double noise = tolerance_ * tolerance_ * scale;
-    solutions_ = solver.eigenvectors().leftCols((solver.eigenvalues().array() <= noise).count());
-    return solutions_.cols() > 0;
   }
 
-  // Finds among those a U that keeps the interaction too.
-  bool KeepInteraction(Eigen::MatrixXcd& unitary) {
+  // With the vertex T at a probe's wave vectors: the sum of T(a, x) T*(b, x) over the other legs x,
+  // and the sum of |T(a, b, y)|^2 over the last two legs.
+  std::array<Eigen::MatrixXcd, 2> VertexMoments(const Probe& probe) const {
+    const std::vector<Complex> terms = Terms(probe);
+    std::map<std::array<int, 3>, std::map<int, Complex>> tensor;
+    for (size_t i = 0; i < terms.size(); ++i) {
+      const std::array<Site, 4>& s = model_.vertex[i].sites;
+      tensor[{s[1].orbital, s[2].orbital, s[3].orbital}][s[0].orbital] += terms[i];
+    }
+    Eigen::MatrixXcd moment = Eigen::MatrixXcd::Zero(size_, size_);
+    Eigen::MatrixXcd strengths = moment;
+    for (const auto& [others, column] : tensor) {
+      for (const auto& [a, left] : column) {
+        strengths(a, others[0]) += std::norm(left);
+        for (const auto& [b, right] : column) moment(a, b) += std::conj(left) * right;
+      }
+    }
+    return {moment, strengths};
+  }
+
+  // Hartree's potential at a probe's first wave vector, of a density like H at its second.
+  Eigen::MatrixXcd Potential(Probe probe) const {
+    probe.k = {probe.k[0], probe.k[1], probe.k[0], probe.k[1]};
+    const std::vector<Complex> terms = Terms(probe);
+    Eigen::MatrixXcd density = model_.Hamiltonian(probe.k[1]);
+    density.diagonal().array() -= density.trace() / static_cast<double>(size_);
+    Eigen::MatrixXcd potential = Eigen::MatrixXcd::Zero(size_, size_);
+    for (size_t i = 0; i < terms.size(); ++i) {
+      const std::array<Site, 4>& s = model_.vertex[i].sites;
+      potential(s[2].orbital, s[0].orbital) += terms[i] * density(s[1].orbital, s[3].orbital);
+    }
+    return potential;
+  }
+
+  // The Hamiltonians, and moments and potentials of the vertex, with eigenvalues of order 1.
+  const std::vector<Covariant>& Covariants() {
+    if (!covariants_.empty()) return covariants_;
+    const auto scaled = [](const Covariant& covariant, double unit) {
+      const double factor = unit > 0 ? 1 / unit : 0;
+      return Covariant{factor * covariant.before, factor * covariant.after};
+    };
+    for (const Covariant& h : hamiltonians_) covariants_.push_back(scaled(h, std::sqrt(scale_)));
+    for (int p = 0; p < 2; ++p) {
+      const auto [moment, strengths] = VertexMoments(probes_[p]);
+      const auto [image_moment, image_strengths] = VertexMoments(images_[p]);
+      covariants_.push_back(scaled(Pair(moment, image_moment, p), moment.norm()));
+      covariants_.push_back(scaled(Pair(Potential(probes_[p]), Potential(images_[p]), p),
+                                   std::sqrt(moment.norm() * scale_)));
+      strengths_ = scaled({strengths, image_strengths}, moment.norm());
+    }
+    return covariants_;
+  }
+
+  // A necessary condition, and a generous one. It is much quicker than a search that fails.
+  bool KeepsSpectra() {
+    const double most = (3 * tolerance_ + 1e-4) * std::sqrt(size_);
+    const auto spectrum = [&](const Eigen::MatrixXcd& matrix) -> Eigen::VectorXd {
+      return SolveShifted(matrix, size_, Eigen::EigenvaluesOnly).eigenvalues();
+    };
+    return std::ranges::all_of(Covariants(), [&](const Covariant& covariant) {
+      return (spectrum(covariant.before) - spectrum(covariant.after)).norm() <= most;
+    });
+  }
+
+  // Takes `unitary` if it is a symmetry.
+  bool Try(const Eigen::MatrixXcd& unitary, double tolerance) {
+    double change = 0;
+    for (const auto& [before, after] : hamiltonians_) {
+      change += (unitary * before - after * unitary).squaredNorm();
+    }
+    if (!(change <= tolerance * tolerance * scale_ * size_)) return false;
+    Prepare(/*solutions=*/1);
+    unitary_ = unitary;
+    return Change(unitary).norm() <= tolerance;
+  }
+
+  // A rough symmetry may be better served by a U near this one.
+  bool TryInPlace() {
+    GenericNumbers unused;
+    return Try(InPlace(unused, /*with_signs=*/false).cwiseSign(), std::min(tolerance_, kExact));
+  }
+
+  bool TryPermutations() {
+    const std::vector<Covariant>& covariants = Covariants();
+    return PermutationSearch(operation_.unitary, covariants, strengths_, tolerance_,
+                             [&](const Eigen::MatrixXcd& u) { return Try(u, tolerance_); })
+        .Run();
+  }
+
+  // U takes each eigenspace of a generic covariant on an atom to that of the same eigenvalue on the
+  // atom's image. In those bases there are far fewer unknowns.
+  void SolveInEigenbases() {
+    GenericNumbers generic;
+    Covariant sum{Eigen::MatrixXcd::Zero(size_, size_), Eigen::MatrixXcd::Zero(size_, size_)};
+    for (const auto& [before, after] : Covariants()) {
+      const double weight = generic();
+      sum.before += weight * (before + before * before);
+      sum.after += weight * (after + after * after);
+    }
+    const Eigen::MatrixXd allowed = operation_.unitary.real();
+    // An atom and its image share a label, which keeps its eigenvalues apart from the others'.
+    const auto on_atoms = [&](const Eigen::MatrixXcd& matrix, const Eigen::MatrixXd& same_atom,
+                              const Eigen::VectorXd& labels) {
+      Eigen::MatrixXcd part = matrix.cwiseProduct(same_atom.cwiseSign());
+      part /= std::max(sum.before.norm(), 1e-300);
+      part.diagonal() += 4 * labels;
+      return SolveShifted(part, 2);
+    };
+    Eigen::VectorXd labels(size_);
+    Eigen::VectorXd image_labels(size_);
+    for (int entry : free_) {
+      const auto [a, b] = std::div(entry, size_);
+      int first = 0;
+      allowed.col(a).maxCoeff(&first);
+      labels[a] = image_labels[b] = first;
+    }
+    const HermitianSolver from = on_atoms(sum.before, allowed.transpose() * allowed, labels);
+    const HermitianSolver to = on_atoms(sum.after, allowed * allowed.transpose(), image_labels);
+
+    const double gap = std::min(1.0, tolerance_ + 1e-3);
+    std::vector<int> spaces(size_);
+    for (int i = 1; i < size_; ++i) {
+      spaces[i] = from.eigenvalues()[i] - from.eigenvalues()[i - 1] > gap ? i : spaces[i - 1];
+    }
+    std::vector<int> free;
+    for (int i = 0; i < size_ * size_; ++i) {
+      if (spaces[i / size_] == spaces[i % size_]) free.push_back(i);
+    }
+    gave_up_ = free.size() > kMostUnknowns;
+    if (gave_up_) return;
+    const auto between = [](const Eigen::MatrixXcd& left, const Eigen::MatrixXcd& middle,
+                            const Eigen::MatrixXcd& right) -> Eigen::MatrixXcd {
+      return Eigen::MatrixXcd(left * middle) * right;
+    };
+    const Eigen::MatrixXcd from_back = from.eigenvectors().adjoint();
+    const Eigen::MatrixXcd to_back = to.eigenvectors().adjoint();
+    std::vector<Covariant> turned;
+    for (const auto& [before, after] : Covariants()) {
+      turned.push_back({between(from_back, before, from.eigenvectors()),
+                        between(to_back, after, to.eigenvectors())});
+    }
+    const Eigen::MatrixXcd found = NullSpace(turned, free, tolerance_ * tolerance_);
+    solutions_.resize(std::ssize(free_), found.cols());
+    for (int i = 0; i < found.cols(); ++i) {
+      Eigen::MatrixXcd matrix = Eigen::MatrixXcd::Zero(size_, size_);
+      matrix.reshaped()(free) = found.col(i);
+      solutions_.col(i) = between(to.eigenvectors(), matrix, from_back).reshaped()(free_);
+    }
+  }
+
+  // Looks among the solutions for a U that keeps the interaction too.
+  bool TryGuesses(bool descend) {
     constexpr int kStarts = 12;
-    Prepare();
-    Generic generic;
-    // Real guesses come first, and without steps, so that U is real where it can be.
-    for (int start = 0; start < (solutions_.cols() == 1 ? 1 : 2 * kStarts); ++start) {
+    const Eigen::Index count = solutions_.cols();
+    if (count == 0 || (descend && count == 1)) return false;
+    // With more solutions than the probes can tell apart, steps would end at a false symmetry. Many
+    // also take seconds, and at a rough tolerance no spectrum rules out the hopeless cases.
+    if (descend && count > (tolerance_ <= kRoughTolerance ? 2 * kMostProbes - 8 : 64 / size_)) {
+      gave_up_ = true;
+      return false;
+    }
+    Prepare(count);
+    // The first guesses are real, so that U is real where it can be.
+    for (int start = 0; start < (count == 1 ? 1 : kStarts); ++start) {
+      PollStop();
       Eigen::MatrixXcd guess(size_, size_);
       for (Complex& entry : guess.reshaped()) {
-        entry = start > kStarts + 2 ? generic.Pair() : generic();
+        entry = descend && start > 2 ? generic_.Pair() : generic_();
       }
-      if (start % kStarts < kStarts / 2) {
-        guess = (start == 0 ? 0 : 0.01) * guess + InPlace(generic, start % kStarts > 0);
+      if (start < kStarts / 2) {
+        const double noise = start == 0 && !descend ? 0 : 0.01;
+        guess = noise * guess + InPlace(generic_, /*with_signs=*/start > 0);
       }
       Eigen::VectorXcd mixture = Mixture(guess);
-      if (start >= kStarts) Descend(mixture);
-      unitary = Unitary(mixture);
-      if (Change(unitary).norm() <= tolerance_ && IsSolution(unitary)) return true;
+      if (count == 1 && !std::isnormal(mixture.squaredNorm())) mixture.setOnes();
+      if (descend) Descend(mixture);
+      unitary_ = Unitary(mixture);
+      if (Change(unitary_).norm() <= tolerance_ && IsSolution(unitary_)) return true;
     }
     return false;
   }
 
- private:
   Eigen::VectorXcd ShiftPhases(const Eigen::Vector3d& k) const {
     Eigen::VectorXcd phases(size_);
     for (int a = 0; a < size_; ++a) phases[a] = PhaseFactor(-k.dot(operation_.shifts[a].vector()));
@@ -125,7 +458,7 @@ class OrbitalMixing::Search {
 
   // Takes the n-th orbital of an atom to the n-th of its image, and flips spins if it reverses
   // time.
-  Eigen::MatrixXcd InPlace(Generic& generic, bool with_signs) const {
+  Eigen::MatrixXcd InPlace(GenericNumbers& generic, bool with_signs) const {
     Eigen::MatrixXcd guess = Eigen::MatrixXcd::Zero(size_, size_);
     for (int a = 0; a < size_; ++a) {
       int b = 0;
@@ -142,6 +475,7 @@ class OrbitalMixing::Search {
   // The terms of the vertex's matrix element between a probe's waves, but for their amplitudes.
   std::vector<Complex> Terms(const Probe& probe) const {
     std::vector<Complex> terms;
+    terms.reserve(model_.vertex.size());
     for (const VertexEntry& entry : model_.vertex) {
       double turns = 0;
       for (int leg = 0; leg < 4; ++leg) {
@@ -161,13 +495,16 @@ class OrbitalMixing::Search {
     return sum;
   }
 
-  void Prepare() {
-    elements_.resize(std::min<Eigen::Index>(std::ssize(images_), 6 + 2 * solutions_.cols()));
-    for (int p = 0; p < elements_.size(); ++p) {
-      elements_[p] = Element(Terms(probes_[p]), probes_[p].amplitudes);
+  // Takes enough probes to choose among that many solutions.
+  void Prepare(Eigen::Index solutions) {
+    const Eigen::Index count = std::min(std::ssize(images_), 6 + 2 * solutions);
+    for (Eigen::Index p = std::ssize(image_terms_); p < count; ++p) {
+      PollStop();
+      const Complex element = Element(Terms(probes_[p]), probes_[p].amplitudes);
+      known_elements_.push_back(operation_.antiunitary ? std::conj(element) : element);
       image_terms_.push_back(Terms(images_[p]));
     }
-    if (operation_.antiunitary) elements_ = elements_.conjugate();
+    elements_ = Eigen::VectorXcd::Map(known_elements_.data(), count);
   }
 
   // Of the matrix elements, relative to their size, as real and imaginary parts.
@@ -208,6 +545,7 @@ class OrbitalMixing::Search {
       if (!(change.norm() > 1e-12)) return;
       Eigen::MatrixXd jacobian(change.size(), 2 * count);
       for (int i = 0; i < 2 * count; ++i) {
+        PollStop();
         Eigen::VectorXcd moved = mixture;
         moved[i % count] += i < count ? Complex(kDifference, 0) : Complex(0, kDifference);
         jacobian.col(i) = (Change(Unitary(moved)) - change) / kDifference;
@@ -228,16 +566,24 @@ class OrbitalMixing::Search {
   std::vector<int> free_;  // indices into U, by columns
 
   std::vector<Probe> images_;
+  std::vector<Covariant> hamiltonians_;  // without their mean level
+  double scale_ = 0;                     // the sum of their mean squared eigenvalues
+  std::vector<Covariant> covariants_;
+  Covariant strengths_;
   Eigen::MatrixXcd solutions_;  // an orthonormal basis, as columns
-  Eigen::VectorXcd elements_;
+  GenericNumbers generic_;
+  bool gave_up_ = false;
+  Eigen::MatrixXcd unitary_;  // the last candidate
+  std::vector<Complex> known_elements_;
+  Eigen::VectorXcd elements_;  // those of them that are in use
   std::vector<std::vector<Complex>> image_terms_;
 };
 
 OrbitalMixing::OrbitalMixing(const Model& model, double tolerance)
     : model_(model), tolerance_(tolerance) {
   const int size = model.lattice.size();
-  Generic generic;
-  probes_.resize(std::min(64, 6 + 2 * size * size));
+  GenericNumbers generic;
+  probes_.resize(std::min(kMostProbes, 6 + 2 * size * size));
   for (Probe& probe : probes_) {
     for (Eigen::Vector3d& k : probe.k) {
       k.setZero();
@@ -250,11 +596,24 @@ OrbitalMixing::OrbitalMixing(const Model& model, double tolerance)
 }
 
 bool OrbitalMixing::Solve(Operation& operation) const {
-  Search search(*this, operation);
-  Eigen::MatrixXcd unitary;
-  if (!search.KeepHoppings() || !search.KeepInteraction(unitary)) return false;
-  operation.unitary = Tidied(unitary);
-  return true;
+  // A tighter tolerance leaves fewer choices, and what it accepts is a symmetry all the more.
+  for (double tolerance = tolerance_; true; tolerance = std::max(kExact, tolerance / 30)) {
+    PollStop();
+    Search search(*this, operation, tolerance);
+    if (search.Run()) {
+      operation.unitary = Tidied(search.unitary());
+      return true;
+    }
+    if (!search.gave_up() || tolerance <= kExact) return false;
+  }
+}
+
+size_t OrbitalMixing::Bytes(const Model& model) {
+  const size_t entries = static_cast<size_t>(model.lattice.size()) * model.lattice.size();
+  const size_t unknowns = std::min(entries, kMostUnknowns);
+  // The linear equation, the matrices of the group and the search, and the probes' terms.
+  return sizeof(Complex) * ((4 * unknowns + entries) * unknowns + 300 * entries +
+                            (kMostProbes + 16) * model.vertex.size());
 }
 
 Eigen::MatrixXcd Tidied(Eigen::MatrixXcd unitary) {

@@ -10,6 +10,9 @@
 
 namespace frg {
 
+// Above this tolerance a search that fails is slow, and nothing stored depends on its result.
+inline constexpr double kRoughTolerance = 0.05;
+
 class OrbitalMixing {
  public:
   OrbitalMixing(const Model& model, double tolerance);
@@ -17,6 +20,9 @@ class OrbitalMixing {
   // On entry, operation.unitary marks the entries that may be nonzero. Returns whether there is a U
   // that keeps hoppings and interactions, and if so puts it there.
   bool Solve(Operation& operation) const;
+
+  // The most memory that Solve takes.
+  static size_t Bytes(const Model& model);
 
  private:
   // Four Bloch waves, on the legs of the vertex.

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "common/memo.h"
+#include "server/system/canonical.h"
 #include "server/system/orbital_mixing.h"
 
 namespace frg {
@@ -91,6 +93,10 @@ std::optional<Operation> FindOperation(const Model& model, const OrbitalMixing& 
   return std::nullopt;
 }
 
+Eigen::Matrix3i Inverse(const Eigen::Matrix3i& rotation) {
+  return rotation.cast<double>().inverse().array().round().cast<int>();
+}
+
 // First `inner`, then `outer`.
 Operation Compose(const Operation& outer, const Operation& inner) {
   Operation product{outer.rotation * inner.rotation,
@@ -112,30 +118,26 @@ bool Holds(const std::vector<Operation>& group, const Eigen::Matrix3i& rotation,
   });
 }
 
-}  // namespace
-
-Eigen::Matrix3i Operation::OnWaveVectors() const {
-  const Eigen::Matrix3d inverse = rotation.cast<double>().inverse();
-  return (antiunitary ? -1 : 1) * inverse.transpose().array().round().cast<int>();
-}
-
-Operation IdentityOperation(const Lattice& lattice) {
-  return {Eigen::Matrix3i::Identity(), Eigen::Vector3d::Zero(), false,
-          Eigen::MatrixXcd::Identity(lattice.size(), lattice.size()),
-          std::vector<Cell>(lattice.size())};
-}
-
-std::vector<Operation> FindSymmetry(const Model& model, double tolerance) {
+std::vector<Operation> SearchGroup(const Model& model, double tolerance) {
   // Lengths that are equal only within the tolerance could generate an endless group.
   constexpr size_t kLargestGroup = 96;
   const OrbitalMixing mixing(model, tolerance);
   std::vector<Operation> group = {IdentityOperation(model.lattice)};
   std::vector<Operation> generators;
+  std::vector<std::pair<Eigen::Matrix3i, bool>> inverse_failures;
   for (const Eigen::Matrix3i& rotation : LatticeRotations(model.lattice)) {
     for (bool antiunitary : {false, true}) {
       if (Holds(group, rotation, antiunitary)) continue;
+      // If f is no symmetry and h is one, neither is f h.
+      const auto excludes = [&](const auto& inverse) {
+        return Holds(group, inverse.first * rotation, inverse.second != antiunitary);
+      };
+      if (tolerance > kRoughTolerance && std::ranges::any_of(inverse_failures, excludes)) continue;
       const std::optional<Operation> found = FindOperation(model, mixing, rotation, antiunitary);
-      if (!found) continue;
+      if (!found) {
+        inverse_failures.emplace_back(Inverse(rotation), antiunitary);
+        continue;
+      }
       generators.push_back(*found);
       for (size_t i = 0; i < group.size(); ++i) {
         if (group.size() > kLargestGroup) return {group[0]};
@@ -149,6 +151,55 @@ std::vector<Operation> FindSymmetry(const Model& model, double tolerance) {
   }
   return group;
 }
+
+// Of all that a search depends on.
+std::string Fingerprint(const Model& model, double tolerance) {
+  std::string bytes;
+  const auto append = [&](const auto* data, size_t count) {
+    bytes.append(reinterpret_cast<const char*>(data), count * sizeof(*data));
+  };
+  const std::array<int, 4> counts = {model.lattice.dimension, model.lattice.size(), model.spins(),
+                                     static_cast<int>(model.hoppings.size())};
+  append(counts.data(), counts.size());
+  append(&tolerance, 1);
+  append(model.lattice.vectors.data(), model.lattice.vectors.size());
+  for (const Orbital& orbital : model.lattice.orbitals) append(orbital.position.data(), 3);
+  for (const auto& [cell, hopping] : model.hoppings) {
+    append(cell.data(), cell.size());
+    append(hopping.data(), hopping.size());
+  }
+  for (const VertexEntry& entry : model.vertex) {
+    append(entry.sites.data(), entry.sites.size());
+    append(&entry.value, 1);
+  }
+  return Sha256(bytes);
+}
+
+}  // namespace
+
+Eigen::Matrix3i Operation::OnWaveVectors() const {
+  return (antiunitary ? -1 : 1) * Inverse(rotation).transpose();
+}
+
+Operation IdentityOperation(const Lattice& lattice) {
+  return {Eigen::Matrix3i::Identity(), Eigen::Vector3d::Zero(), false,
+          Eigen::MatrixXcd::Identity(lattice.size(), lattice.size()),
+          std::vector<Cell>(lattice.size())};
+}
+
+std::vector<Operation> FindSymmetry(const Model& model, double tolerance) {
+  Memo& memo = Memo::Shared();
+  const auto search = [&] {
+    const auto memory = memo.Borrow("a symmetry is being sought", SymmetrySearchBytes(model));
+    const auto group = std::make_shared<std::vector<Operation>>(SearchGroup(model, tolerance));
+    const size_t size = model.lattice.size();
+    const size_t each = sizeof(Operation) + size * (size * sizeof(Complex) + sizeof(Cell));
+    return Memo::Sized{group, 2 * group->size() * each};
+  };
+  return *memo.Get<std::vector<Operation>>("symmetry " + Fingerprint(model, tolerance), search);
+}
+
+size_t SymmetrySearchBytes(const Model& model) { return OrbitalMixing::Bytes(model); }
 
 std::optional<Operation> FindTranslation(const Model& model, double tolerance) {
   const OrbitalMixing mixing(model, tolerance);

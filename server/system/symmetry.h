@@ -1,10 +1,13 @@
 // Finds the symmetry of a model, hoppings and interactions alike.
 //
 // An operation moves the point x to M x + t, and mixes the orbitals of each atom (all those at one
-// position) by a unitary U. Geometry gives the candidates for M and t. Then U H(k) = H(k') U at a
-// few generic k is a linear equation for U. Where it leaves a choice, as between orbitals that no
-// hopping connects, the interaction decides: Gauss-Newton steps look for the U that keeps its
-// matrix elements between generic waves. An operation that is missed costs time, never accuracy.
+// position) by a unitary U. Geometry gives the candidates for M and t. Most often U leaves each
+// orbital in place. Otherwise U H(k) = H(k') U at a few generic k is a linear equation for U. Where
+// it leaves a choice, as between orbitals that no hopping connects, the interaction decides: U must
+// keep its matrix elements between generic waves. Gauss-Newton steps look for such a U, and so does
+// a search among permutations with phases. An operation that is missed costs time, never accuracy.
+//
+// All searches call PollStop().
 #pragma once
 
 #include <Eigen/Core>
@@ -35,6 +38,9 @@ Operation IdentityOperation(const Lattice& lattice);
 // entry of U's first column that is not zero is positive. The result is deterministic. A relative
 // change of `tolerance` counts as none.
 std::vector<Operation> FindSymmetry(const Model& model, double tolerance = 1e-6);
+
+// The most memory that one of these searches takes.
+size_t SymmetrySearchBytes(const Model& model);
 
 // A symmetry that moves the lattice by a part of its cell, if there is one.
 std::optional<Operation> FindTranslation(const Model& model, double tolerance);

@@ -1,6 +1,7 @@
 #include "server/system/system.h"
 
 #include "absl/strings/str_join.h"
+#include "common/memo.h"
 #include "common/numbers.h"
 #include "common/status.h"
 #include "server/system/bands.h"
@@ -29,8 +30,9 @@ System::System(SystemSource source)
     : source_(CanonicalSystem(std::move(source))),
       id_(Sha256(ToToml(source_.system))),
       defaults_(OrThrow(Resolve({}))),
-      band_parameters_(GeometryParameters(source_.system)) {
-  if (band_parameters_.empty()) fixed_terms_ = PlaceTerms(source_, defaults_);
+      geometry_parameters_(GeometryParameters(source_.system)),
+      band_parameters_(geometry_parameters_) {
+  if (geometry_parameters_.empty()) fixed_terms_ = PlaceTerms(source_, defaults_);
   for (const auto& term : source_.system.hopping()) {
     band_parameters_.merge(NamesIn(term.value()));
     band_parameters_.merge(NamesIn(term.imaginary()));
@@ -92,19 +94,37 @@ std::string System::BandKey(const ParameterValues& values) const {
 
 absl::StatusOr<std::shared_ptr<const StateCount>> System::States(
     const ParameterValues& given) const {
-  constexpr size_t kKeptBytes = 128 << 20;
   FRG_ASSIGN_OR_RETURN(const ParameterValues values, Resolve(given));
-  const std::string key = BandKey(values);
-  {
-    const std::lock_guard lock(mutex_);
-    if (const auto found = counts_.find(key); found != counts_.end()) return found->second;
+  Memo& memo = Memo::Shared();
+  const auto count = [&] {
+    const Model model = OrThrow(Evaluate(values));
+    const auto memory = memo.Borrow("states are being counted", CountingBytes(model));
+    const auto states = std::make_shared<const StateCount>(model);
+    return Memo::Sized{states, states->bytes()};
+  };
+  return Guarded([&]() -> absl::StatusOr<std::shared_ptr<const StateCount>> {
+    return memo.Get<StateCount>(absl::StrCat("states ", id_, " ", BandKey(values)), count);
+  });
+}
+
+size_t System::bytes() const {
+  // The origins take less than the terms that they belong to.
+  size_t bytes = sizeof(System) + 2 * source_.system.SpaceUsedLong();
+  if (!fixed_terms_) return bytes;
+  for (const auto* terms : {&fixed_terms_->hopping, &fixed_terms_->interaction}) {
+    for (const std::vector<Bond>& bonds : *terms) bytes += bonds.capacity() * sizeof(Bond);
   }
-  FRG_ASSIGN_OR_RETURN(const Model model, Evaluate(values));
-  auto count = std::make_shared<const StateCount>(model);
-  const std::lock_guard lock(mutex_);
-  // Dropping the last key keeps the others useful to a sweep that cycles through too many.
-  if (counts_.size() * count->bytes() > kKeptBytes) counts_.erase(std::prev(counts_.end()));
-  return counts_[key] = count;
+  return bytes;
+}
+
+size_t CountingBytes(const Model& model) {
+  const size_t bands = model.lattice.size();
+  const int dimension = model.lattice.dimension;
+  const Mesh mesh = AffordableMesh(model, {6000, static_cast<int>(192 / std::cbrt(bands)), 36});
+  // Each energy has d! simplices of 16 bytes, in a list that grows and in its sorted copy.
+  const size_t per_energy = 3 * 16 * std::array{1, 2, 6}[dimension - 1] + 3 * sizeof(double);
+  const size_t row = (bands * bands + 2 * kMaxCell) * mesh.points[dimension - 1] * sizeof(Complex);
+  return per_energy * bands * mesh.size() + row;
 }
 
 const std::map<std::string, std::string_view>& BuiltInSystems() {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -39,6 +38,7 @@ class System {
   bool spin_orbit() const { return HasSpinOrbit(source_.system); }
   // Whether lattice vectors and positions are free of parameters.
   bool has_fixed_geometry() const { return fixed_terms_.has_value(); }
+  const std::set<std::string>& geometry_parameters() const { return geometry_parameters_; }
   const ParameterValues& defaults() const { return defaults_; }
   // E: the whole bandwidth at the defaults, to two digits.
   double energy_unit() const { return energy_unit_; }
@@ -54,8 +54,11 @@ class System {
   // The values of those parameters that the bands depend on, as text. `values` must be resolved.
   std::string BandKey(const ParameterValues& values) const;
 
-  // Filling and density of states. The last few are kept, so that a sweep rarely counts twice.
+  // Filling and density of states. The Memo keeps them, so that a sweep rarely counts twice.
   absl::StatusOr<std::shared_ptr<const StateCount>> States(const ParameterValues& given) const;
+
+  // Roughly what it holds.
+  size_t bytes() const;
 
  private:
   explicit System(SystemSource source);
@@ -64,13 +67,13 @@ class System {
   SystemSource source_;
   std::string id_;
   ParameterValues defaults_;
-  std::set<std::string> band_parameters_;
+  std::set<std::string> geometry_parameters_, band_parameters_;
   std::optional<PlacedTerms> fixed_terms_;  // unless the geometry depends on parameters
   double energy_unit_ = 0;
-
-  mutable std::mutex mutex_;
-  mutable std::map<std::string, std::shared_ptr<const StateCount>> counts_;  // by BandKey
 };
+
+// The most memory that making a StateCount takes.
+size_t CountingBytes(const Model& model);
 
 // The text of the built-in systems' files, by name.
 const std::map<std::string, std::string_view>& BuiltInSystems();

@@ -3,6 +3,8 @@
 #include <Eigen/LU>
 
 #include "absl/strings/str_replace.h"
+#include "absl/strings/substitute.h"
+#include "common/stop.h"
 #include "server/system/point_group.h"
 #include "tests/support/helpers.h"
 #include "tests/system/systems.h"
@@ -19,6 +21,7 @@ PointGroup CheckedGroup(const Model& model) {
     for (const auto& [cell, hopping] : model.hoppings) {
       for (int i = 0; i < size * size; ++i) {
         const auto [a, b] = std::div(i, size);
+        if (hopping(a, b) == 0.0) continue;
         const Cell image = g.rotation * cell + g.shifts[b] - g.shifts[a];
         change.try_emplace(image, Eigen::MatrixXcd::Zero(size, size)).first->second -=
             (g.antiunitary ? std::conj(hopping(a, b)) : hopping(a, b)) * g.unitary.col(a) *
@@ -120,6 +123,79 @@ TEST(Symmetry, LetsTheInteractionChooseWhereHoppingsDoNot) {
       { kind = "density", between = ["b", "b"], cell = [0, 1], value = 1 },
     ])"),
             "C4v");
+}
+
+// Pairs of orbitals at one position. In the terms, $0 and $1 are a pair's names, and $2 its number.
+std::string Pairs(int count, const std::string& lattice, const std::string& hopping,
+                  const std::string& interaction, const std::string& on_each = "") {
+  std::string orbitals;
+  std::string hoppings;
+  std::string interactions = interaction;
+  for (int i = 10; i < 10 + count; ++i) {
+    const std::string x = absl::StrCat("o", i, "x");
+    const std::string y = absl::StrCat("o", i, "y");
+    absl::StrAppend(&orbitals, orbitals.empty() ? "" : ", ", x, " = [0, 0], ", y, " = [0, 0]");
+    hoppings += absl::Substitute(hopping, x, y, i);
+    interactions += absl::Substitute(on_each, x, y, i);
+  }
+  return absl::StrCat("lattice = ", lattice, "\norbitals = { ", orbitals, " }\nhopping = [",
+                      hoppings, "]\ninteraction = [", interactions, "]");
+}
+
+constexpr const char* kSquareCell = "[[1, 0], [0, 1]]";
+constexpr const char* kHubbard = R"({ kind = "hubbard", value = 1 },)";
+
+TEST(Symmetry, IsWholeForManyEqualOrbitals) {
+  EXPECT_EQ(GroupOf(Pairs(6, kSquareCell, "{ neighbour = 1, value = -1 },", kHubbard)), "C4v");
+  for (int count : {5, 11}) {
+    const std::string chains = R"({ between = ["$0", "$0"], cell = [1, 0], value = -1 },
+                                  { between = ["$1", "$1"], cell = [0, 1], value = -1 },)";
+    EXPECT_EQ(GroupOf(Pairs(count, kSquareCell, chains, kHubbard)), "C4v");
+    const std::string planes = R"({ between = ["$0", "$0"], neighbour = 1, value = -1 },
+                                  { between = ["$1", "$1"], neighbour = 1, value = -1 },)";
+    const std::string along_x =
+        R"({ kind = "density", between = ["$0", "$0"], cell = [1, 0], value = 1 },)";
+    const std::string along_y =
+        R"({ kind = "density", between = ["$1", "$1"], cell = [0, 1], value = 1 },)";
+    EXPECT_EQ(GroupOf(Pairs(count, kSquareCell, planes, kHubbard, along_x + along_y)), "C4v");
+    EXPECT_EQ(GroupOf(Pairs(count, kSquareCell, planes, kHubbard, along_x)), "C2v");
+  }
+}
+
+TEST(Symmetry, MixesManyOrbitalsAtOnePosition) {
+  const std::string sigma_bonds = R"toml(
+    { between = ["$0", "$0"], cell = [1, 0], value = "4 * $2" },
+    { between = ["$0", "$0"], cell = [0, 1], value = "$2" },
+    { between = ["$0", "$0"], cell = [-1, 1], value = "$2" },
+    { between = ["$1", "$1"], cell = [0, 1], value = "3 * $2" },
+    { between = ["$1", "$1"], cell = [-1, 1], value = "3 * $2" },
+    { between = ["$0", "$1"], cell = [0, 1], value = "sqrt(3) * $2" },
+    { between = ["$0", "$1"], cell = [0, -1], value = "sqrt(3) * $2" },
+    { between = ["$0", "$1"], cell = [-1, 1], value = "-sqrt(3) * $2" },
+    { between = ["$0", "$1"], cell = [1, -1], value = "-sqrt(3) * $2" },)toml";
+  const std::string lattice = R"toml([[1, 0], [0.5, "sqrt(3)/2"]])toml";
+  EXPECT_EQ(GroupOf(Pairs(11, lattice, sigma_bonds, R"({ kind = "kanamori", u = 2, j = 0.3 })")),
+            "C6v");
+  EXPECT_EQ(GroupOf(Pairs(11, lattice, sigma_bonds, kHubbard)), "C2v");
+}
+
+TEST(Symmetry, IsFoundRoughlyAmongManyOrbitalsWithSpin) {
+  const std::string rashba = R"(
+    { between = ["$0", "$0"], neighbour = 1, value = "-1 - $2 / 1e4" },
+    { between = ["$1", "$1"], neighbour = 1, value = -1 },
+    { between = ["$0", "$0"], cell = [1, 0], spin = "y", imaginary = 0.2 },
+    { between = ["$0", "$0"], cell = [0, 1], spin = "x", imaginary = -0.201 },)";
+  const Model model = OrThrow(Parsed(Pairs(6, kSquareCell, rashba, kHubbard))->Evaluate({}));
+  EXPECT_EQ(FindSymmetry(model).size(), 8);
+  EXPECT_EQ(FindSymmetry(model, 0.2).size(), 16);
+}
+
+TEST(Symmetry, ItsSearchCanBeStoppedAndTakenUpAgain) {
+  const Model model = BuiltInModel("kagome", {{"u", 1.2345}});
+  const auto search = [&]() -> absl::StatusOr<size_t> { return FindSymmetry(model).size(); };
+  EXPECT_EQ(MessageOf(Stoppable([] { return absl::CancelledError("left"); }, search).status()),
+            "left");
+  EXPECT_EQ(OrThrow(Stoppable(absl::OkStatus, search)), 24);
 }
 
 TEST(Symmetry, ToleratesRoundedGeometry) {

@@ -2,16 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <mutex>
+#include <optional>
 
 #include "absl/strings/str_join.h"
+#include "common/memo.h"
+#include "common/numbers.h"
 #include "common/status.h"
 #include "server/solver/step_shape.h"
 #include "server/solver/unity/followers.h"
 #include "server/solver/unity/line_propagator.h"
 #include "server/solver/unity/responses.h"
 #include "server/solver/unity/tables.h"
+#include "server/system/symmetry.h"
 
 namespace frg::unity {
 namespace {
@@ -28,8 +30,12 @@ struct Sizes {
     loop_entries = layout.entries(kParticleParticle) + layout.entries(kParticleHole);
     bonds = layout.bonds().size();
     orbitals = layout.lattice().size();
-    chain = orbitals *
-            std::max(1, HoppingReach(OrThrow(parameters.system->Evaluate(parameters.values)))[0]);
+    const Model model = OrThrow(parameters.system->Evaluate(parameters.values));
+    chain = orbitals * std::max(1, HoppingReach(model)[0]);
+    model_bytes =
+        static_cast<double>(model.hoppings.size()) * orbitals * orbitals * sizeof(Complex) +
+        static_cast<double>(model.vertex.size()) * sizeof(VertexEntry);
+    setup_bytes = CountingBytes(model) + SymmetrySearchBytes(model);
     near_cells = 4 * extent[0] + 3;
     columns = orbitals * orbitals;
     for (int cells : extent) columns *= 4 * cells + 1;
@@ -48,6 +54,8 @@ struct Sizes {
   }
 
   size_t frame;
+  size_t setup_bytes;  // to find the symmetry and to count the states
+  double model_bytes;
   double stars, entries, loop_entries, bonds, orbitals;
   double chain;         // the size of a line's blocks, and the most modes on either side
   double near_cells;    // along a line
@@ -57,30 +65,31 @@ struct Sizes {
 };
 
 // The parameters that differ from their defaults take generic values, which have the least
-// symmetry.
+// symmetry. Those of the geometry keep theirs, since they decide which bonds are in range.
 Sizes LargestSizes(const Parameters& parameters) {
-  constexpr size_t kRemembered = 256;
-  static auto* const mutex = new std::mutex;
-  static auto* const known = new std::map<std::string, Sizes>;
   const System& system = *parameters.system;
-  if (!system.has_fixed_geometry()) return Sizes(parameters);
-
   Parameters generic = parameters;
-  std::string key = absl::StrCat(system.id(), " ", absl::StrJoin(parameters.mesh.points, ","), " ",
-                                 parameters.range);
+  std::string key =
+      absl::StrCat("sizes ", system.id(), " ", absl::StrJoin(parameters.mesh.points, ","), " ",
+                   Shortest(parameters.range));
   double factor = 1;
   for (auto& [name, value] : generic.values) {
     factor += 0.0137;
     const double usual = system.defaults().at(name);
     if (value == usual) continue;
-    value = factor * (usual != 0 ? usual : 0.01 * std::min(1.0, system.energy_unit()));
-    key += " " + name;
+    absl::StrAppend(&key, " ", name);
+    if (system.geometry_parameters().contains(name)) {
+      absl::StrAppend(&key, "=", Shortest(value));
+    } else {
+      value = factor * (usual != 0 ? usual : 0.01 * std::min(1.0, system.energy_unit()));
+    }
   }
-  const std::lock_guard lock(*mutex);
-  if (const auto found = known->find(key); found != known->end()) return found->second;
-  if (!system.Evaluate(generic.values).ok()) return Sizes(parameters);
-  if (known->size() >= kRemembered) known->clear();
-  return known->emplace(key, Sizes(generic)).first->second;
+  const auto sizes = Memo::Shared().Get<std::optional<Sizes>>(key, [&] {
+    const auto found = std::make_shared<std::optional<Sizes>>();
+    if (system.Evaluate(generic.values).ok()) found->emplace(generic);
+    return Memo::Sized{found, sizeof(*found)};
+  });
+  return *sizes ? **sizes : Sizes(parameters);
 }
 
 // The lines of one pole, at a frequency in units of E, for bands of a usual velocity.
@@ -126,7 +135,8 @@ Cost EstimateCost(const Parameters& parameters) {
                           32 * lines * (parameters.system->dimension() == 2 ? 1 : 0) + 1e6);
   cost.working_bytes =
       static_cast<size_t>(4 * 14 * s.entries * s.stars + sum_bytes(s.stars, across) +
-                          200 * shared_terms + 3000 * s.bonds * s.bonds + 8e6);
+                          200 * shared_terms + 3000 * s.bonds * s.bonds + 5 * s.model_bytes + 8e6) +
+      s.setup_bytes;
   const double line_seconds = 3e-6 + 1e-6 * std::pow(s.chain, 2.3) +
                               1e-10 * s.stars * pairs * s.columns * (s.chain + s.near_cells / 10);
   cost.table_seconds =
