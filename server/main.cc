@@ -79,7 +79,13 @@ absl::Status Serve(DaemonOptions options) {
       return problem.Seconds() >= least;
     };
   }
-  FRG_ASSIGN_OR_RETURN(const auto engine, Engine::Start(options.engine));
+  auto started = Engine::Start(options.engine, [] {
+    int signals = 0;
+    sem_getvalue(&stop_signal, &signals);
+    return signals > 0 ? absl::CancelledError("stopped") : absl::OkStatus();
+  });
+  if (absl::IsCancelled(started.status())) return absl::OkStatus();
+  FRG_ASSIGN_OR_RETURN(const auto engine, std::move(started));
   std::optional<SlurmExecutor> slurm;
   if (on_slurm) slurm.emplace(*engine, options.slurm);
   Service service(*engine);

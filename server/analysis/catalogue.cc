@@ -11,6 +11,8 @@
 namespace frg {
 namespace {
 
+constexpr int kFermiMesh = 240;
+
 google::protobuf::RepeatedField<double> Leading(const Eigen::VectorXd& vector, int count) {
   return {vector.data(), vector.data() + count};
 }
@@ -45,7 +47,7 @@ void AddFermiSurface(const Model& model, const StateCount& states, double mu, pb
     density.set_states(states.DensityOfStates(energy, step));
   }
   const Eigen::Matrix3d reciprocal = ReciprocalVectors(model.lattice);
-  for (const FermiPoint& fermi : FermiSurface(model, mu, /*points=*/240)) {
+  for (const FermiPoint& fermi : FermiSurface(model, mu, kFermiMesh)) {
     pb::Bands::FermiPoint& point = *bands.add_fermi_surface();
     *point.mutable_k() = Leading(reciprocal * fermi.k, dimension);
     point.set_band(fermi.band);
@@ -53,6 +55,15 @@ void AddFermiSurface(const Model& model, const StateCount& states, double mu, pb
   for (const Eigen::Vector3d& corner : ZoneOutline(model.lattice)) {
     *bands.add_zone()->mutable_components() = Leading(corner, dimension);
   }
+}
+
+size_t BandsBytes(const pb::BandsRequest& request, const Model& model) {
+  const size_t bands = model.lattice.size();
+  // A point's energies are in the reply twice, once it is serialised.
+  const size_t reply = request.kpoints_size() * (200 + 2 * sizeof(double) * bands);
+  if (!request.fermi_surface()) return reply;
+  const size_t mesh = Mesh::Even(std::min(2, model.lattice.dimension), kFermiMesh).size();
+  return reply + CountingBytes(model) + mesh * (40 + sizeof(double) * bands);
 }
 
 }  // namespace
@@ -94,14 +105,21 @@ absl::StatusOr<pb::ListSystemsResponse> ListBuiltInSystems() {
   return response;
 }
 
-absl::StatusOr<pb::Bands> ComputeBands(const pb::BandsRequest& request, const SystemFinder& find) {
+absl::StatusOr<pb::Bands> ComputeBands(const pb::BandsRequest& request, Engine& engine,
+                                       const KeepGoing& keep_going) {
   if (!NamesASystem(request.parameters())) return Invalid("system is missing; it has no default");
   if (request.kpoints_size() > kMaxKPoints) {
     return Invalid("kpoints has ", request.kpoints_size(), " points, but at most ", kMaxKPoints);
   }
-  FRG_ASSIGN_OR_RETURN(const System::Pointer system, find(request.parameters()));
+  FRG_ASSIGN_OR_RETURN(const System::Pointer system,
+                       engine.systems().Finder()(request.parameters()));
   FRG_ASSIGN_OR_RETURN(const ParameterValues values, GivenValues(request.parameters()));
   FRG_ASSIGN_OR_RETURN(const Model model, system->Evaluate(values, Hoppings::kAsGiven));
+  Scheduler& scheduler = engine.scheduler();
+  FRG_ASSIGN_OR_RETURN(
+      const auto memory,
+      scheduler.Reserve({"a band structure", BandsBytes(request, model)}, keep_going));
+  const auto shown = scheduler.Show([] { return "bands are being computed"; });
 
   pb::Bands bands;
   for (const pb::Vector& given : request.kpoints()) {

@@ -1,7 +1,7 @@
 // What the daemon tells about systems without running a flow.
 #pragma once
 
-#include "server/solver/solvers.h"
+#include "server/jobs/engine.h"
 
 namespace frg {
 
@@ -11,6 +11,7 @@ std::optional<pb::SystemInfo> AskForFiles(const pb::DefineSystemRequest& request
 pb::SystemInfo Describe(const std::string& name, const System& system);
 absl::StatusOr<pb::ListSystemsResponse> ListBuiltInSystems();
 
-absl::StatusOr<pb::Bands> ComputeBands(const pb::BandsRequest& request, const SystemFinder& find);
+absl::StatusOr<pb::Bands> ComputeBands(const pb::BandsRequest& request, Engine& engine,
+                                       const KeepGoing& keep_going);
 
 }  // namespace frg

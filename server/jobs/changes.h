@@ -4,17 +4,12 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
-#include <functional>
 #include <mutex>
 #include <thread>
 
-#include "common/status.h"
+#include "common/stop.h"
 
 namespace frg {
-
-// Asked now and then during a wait or a long call: not OK once the caller has left or the daemon
-// is stopping.
-using KeepGoing = std::function<absl::Status()>;
 
 // Wakes those who wait for jobs. Thread-safe.
 class Changes {

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "absl/cleanup/cleanup.h"
+#include "common/memo.h"
 #include "server/jobs/crash_log.h"
 #include "server/jobs/grid.h"
 #include "server/jobs/names.h"
@@ -16,11 +17,6 @@ namespace {
 
 constexpr const char* kBackupFile = "backup.partial";
 
-// The part of the memory budget that holds solvers' tables between jobs.
-size_t IdleTableBytes(const EngineOptions& options) {
-  return std::min(options.memory_bytes / 8, size_t{512} << 20);
-}
-
 }  // namespace
 
 Engine::Engine(const EngineOptions& options, std::unique_ptr<Database> database,
@@ -30,18 +26,19 @@ Engine::Engine(const EngineOptions& options, std::unique_ptr<Database> database,
       results_(std::move(results)),
       jobs_(*database_),
       systems_(*database_),
-      tables_(IdleTableBytes(options)),
-      scheduler_(options.threads, options.memory_bytes - IdleTableBytes(options),
-                 options.is_remote),
+      tables_(MemoryShares(options.memory_bytes).tables),
+      scheduler_(options.threads, MemoryShares(options.memory_bytes), options.is_remote),
       queue_(jobs_, *results_, systems_.Finder(), scheduler_, changes_),
       sweeps_(jobs_, queue_, changes_) {
+  Memo::Shared().SetLimit(MemoryShares(options.memory_bytes).memo);
   if (options_.solver) return;
   options_.solver = [this](const Task& task, const auto& on_step) {
     return ComputeFlow(*task.problem, tables_, {task.keep, task.stop.get_token(), on_step});
   };
 }
 
-absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(const EngineOptions& options) {
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(const EngineOptions& options,
+                                                      const KeepGoing& keep_going) {
   std::filesystem::remove(options.home / kBackupFile);
   FRG_ASSIGN_OR_RETURN(auto database, Database::Open(options.home / "frg.db"));
   FRG_ASSIGN_OR_RETURN(auto results, ResultStore::Open(*database, options.cache_bytes));
@@ -53,7 +50,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(const EngineOptions& optio
   engine->jobs_
       .CountLostFlows([](const pb::CreateSweepRequest& sweep) { return GridSize(sweep.grid()); })
       .IgnoreError();
-  FRG_RETURN_IF_ERROR(engine->queue_.Resume());
+  FRG_RETURN_IF_ERROR(Stoppable(keep_going, [&] { return engine->queue_.Resume(); }));
   engine->executor_.emplace(engine->scheduler_, engine->queue_, engine->options_.solver);
   return engine;
 }

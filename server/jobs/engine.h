@@ -30,7 +30,8 @@ struct EngineOptions {
 class Engine {
  public:
   // Resumes whatever is pending.
-  static absl::StatusOr<std::unique_ptr<Engine>> Start(const EngineOptions& options);
+  static absl::StatusOr<std::unique_ptr<Engine>> Start(
+      const EngineOptions& options, const KeepGoing& keep_going = absl::OkStatus);
 
   static std::filesystem::path CrashReport(const std::filesystem::path& home) {
     return home / "crashed";

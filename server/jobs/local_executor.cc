@@ -41,7 +41,8 @@ void LocalExecutor::Run(const TaskPtr& task, const std::stop_token& stop) {
     progress.set_max_vertex(max_vertex);
     scheduler_.Step(*task, progress);
   };
-  queue_.Finish(task, solver_(*task, on_step));
+  queue_.Finish(task,
+                Stoppable(Until(task->stop.get_token()), [&] { return solver_(*task, on_step); }));
 }
 
 void LocalExecutor::ShareIdleThreads() {

@@ -31,14 +31,21 @@ class Queue {
         scheduler_(scheduler),
         changes_(changes) {}
 
-  // Queues what the store has pending, in all sweeps or in one. OutOfRange, and no flow is
-  // given up, if one does not fit the memory budget.
-  absl::Status Resume(std::optional<int64_t> sweep = std::nullopt);
+  // Queues what the store has pending. OutOfRange, and no flow is given up, if one does not fit the
+  // memory budget. Like all that prepares flows, it calls PollStop() and holds no lock meanwhile.
+  absl::Status Resume();
+  // The same for a sweep, whose failed and cancelled flows become pending again.
+  absl::Status Reopen(const std::string& name, int64_t sweep, bool refining);
 
   // Checks a request. Unless `check` says otherwise, it is CHECKED if it gives no resolution.
   absl::StatusOr<FlowRecord> Prepare(const pb::Parameters& requested, pb::Keep keep,
                                      pb::Check check = pb::CHECK_UNSPECIFIED) const;
-  // Calls `record`, which adds the flows to the store, and queues those that are then pending.
+  // The same for the points of a sweep. Their courses have followed the cache. An error names the
+  // first point at fault, or the memory that all of them need.
+  absl::StatusOr<std::vector<FlowRecord>> Prepare(const std::vector<pb::Parameters>& points,
+                                                  const pb::CreateSweepRequest& sweep) const;
+  // Calls `record`, which adds the flows to the store, and moves those that are then pending
+  // into the queue.
   // What the `replaced` flows were waiting for is dropped.
   absl::Status Admit(absl::Span<FlowRecord> flows, absl::FunctionRef<absl::Status()> record,
                      absl::Span<const int64_t> replaced = {});
@@ -78,13 +85,34 @@ class Queue {
     absl::Status status;
   };
 
+  // A flow whose course has taken the result of `step`.
+  struct Advanced {
+    ProblemPtr step;
+    FlowRecord flow;
+  };
+  class Needs;
+
+  // Prepares a flow whatever memory it takes, and notes that in `needs`.
+  absl::StatusOr<FlowRecord> Plan(const pb::Parameters& requested, pb::Keep keep, pb::Check check,
+                                  Needs& needs) const;
+  // Prepares the stored flows that are not queued. Then it calls `reopen` with their ids, which
+  // gives the ids that are pending in the store, and queues those.
+  absl::Status Requeue(
+      const std::string& job, std::vector<FlowRecord> stored,
+      absl::FunctionRef<absl::StatusOr<std::vector<int64_t>>(const std::vector<int64_t>&)> reopen);
+  // Takes copies of the flows that the task settles past its result, with `lock` released
+  // meanwhile.
+  absl::StatusOr<std::map<int64_t, Advanced>> Advance(const Task& task, const pb::Flow& summary,
+                                                      std::unique_lock<std::mutex>& lock);
+
   // These need the order mutex.
   void Enqueue(absl::Span<FlowRecord> flows);
   void Schedule(FlowRecord flow);
   void Fail(const std::vector<FlowRecord>& flows, const absl::Status& why);
   void Drop(absl::Span<const int64_t> flows);
 
-  absl::Status CheckMemory(const Course::Step& step) const;
+  // On this machine.
+  size_t MemoryOf(const Course::Step& step) const;
 
   JobStore& jobs_;
   ResultStore& results_;

@@ -5,8 +5,22 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "common/memo.h"
 
 namespace frg {
+
+MemoryShares::MemoryShares(size_t memory) : total(memory) {
+  const size_t idle = std::min(memory / 8, size_t{768} << 20);
+  memo = idle / 6;
+  tables = idle - 2 * memo;
+  jobs = memory - idle;
+}
+
+size_t MemoryShares::MebibytesFor(size_t job_bytes) {
+  size_t mebibytes = job_bytes >> 20;
+  while (MemoryShares(mebibytes << 20).jobs < job_bytes) ++mebibytes;
+  return mebibytes;
+}
 
 void Scheduler::Add(const Demand& demand) {
   const std::lock_guard lock(mutex_);
@@ -77,11 +91,12 @@ TaskPtr Scheduler::TryClaim() {
   obstacle_ = nullptr;
   if (!task) return nullptr;
   const bool single = sweep == kNoSweep;
+  const size_t taken = load_.memory + (load_.running > 0 ? pending_bytes_ : 0);
   if (suspect_running_ || (task->suspect_ && load_.running > 0)) {
     obstacle_ = "its turn, since flows that ran during a crash run alone";
   } else if ((single ? running_singles_ : load_.running) >= threads_) {
     obstacle_ = "a free thread";
-  } else if (reservations_waiting_ > 0 || load_.memory + task->memory_ > memory_budget_) {
+  } else if (reservations_waiting_ > 0 || taken + task->memory_ > memory_budget_) {
     obstacle_ = "memory that running flows hold";
   }
   if (obstacle_ != nullptr) return nullptr;
@@ -135,17 +150,19 @@ void Scheduler::NoteRunning(Task& remote_task, bool running) {
   remote_task.progress_ = running ? std::optional(pb::Progress()) : std::nullopt;
 }
 
+std::vector<int64_t> Scheduler::Settled(const Task& task) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<int64_t> settled;
+  for (const auto& [flow, request] : task.flows_) {
+    if (request.keep <= task.keep) settled.push_back(flow);
+  }
+  return settled;
+}
+
 void Scheduler::Finish(const TaskPtr& task,
                        absl::FunctionRef<void(const std::vector<int64_t>&)> record) {
-  std::unique_lock lock(mutex_);
-  std::vector<int64_t> settled;
-  for (const auto& [flow, request] : task->flows_) {
-    if (request.keep <= task->keep) settled.push_back(flow);
-  }
-  lock.unlock();
-  record(settled);
-  lock.lock();
-
+  record(Settled(*task));
+  const std::lock_guard lock(mutex_);
   if (!task->remote_) {
     suspect_running_ = false;
     running_singles_ -= static_cast<int>(task->single_);
@@ -159,17 +176,44 @@ void Scheduler::Finish(const TaskPtr& task,
   }
 }
 
-absl::Status Scheduler::CheckMemory(size_t bytes) const {
+absl::Status Scheduler::CheckMemory(size_t bytes, size_t advised) const {
   if (bytes <= memory_budget_) return absl::OkStatus();
+  const size_t enough = MemoryShares::MebibytesFor(std::max(bytes, advised));
   return absl::OutOfRangeError(
-      absl::StrCat("this needs about ", bytes >> 20, " MiB, but the daemon's budget for jobs is ",
-                   memory_budget_ >> 20, " MiB; start frgd with more --memory"));
+      absl::StrCat("this needs about ", enough, " MiB, but the daemon has ", total_memory_ >> 20,
+                   " MiB; start frgd with --memory ", enough, "MB or more"));
+}
+
+std::shared_ptr<void> Scheduler::HoldPending(size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  pending_bytes_ += bytes;
+  return {nullptr, [this, bytes](void* /*nothing*/) {
+            const std::lock_guard release_lock(mutex_);
+            pending_bytes_ -= bytes;
+            if (bytes > kNegligibleBytes) changed_.notify_all();
+          }};
+}
+
+absl::Status Scheduler::CheckBesidePending(size_t bytes) const {
+  const std::lock_guard lock(mutex_);
+  if (pending_bytes_ + bytes <= memory_budget_) return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrCat(
+      "other pending flows take the memory for these; wait for them, cancel them, or start frgd "
+      "with --memory ",
+      MemoryShares::MebibytesFor(pending_bytes_ + bytes), "MB or more"));
+}
+
+std::shared_ptr<void> Scheduler::Show(std::function<std::string()> text) {
+  const std::lock_guard lock(mutex_);
+  return {nullptr, [this, entry = shown_.insert(shown_.end(), std::move(text))](void* /*nothing*/) {
+            const std::lock_guard erase_lock(mutex_);
+            shown_.erase(entry);
+          }};
 }
 
 absl::StatusOr<std::shared_ptr<void>> Scheduler::Reserve(const Reservation& wanted,
                                                          const KeepGoing& keep_going) {
-  // No more than the buffers of any call, and not worth waiting for.
-  if (wanted.bytes <= 2 * kChunkBytes) return nullptr;
+  if (wanted.bytes <= kNegligibleBytes) return nullptr;
   FRG_RETURN_IF_ERROR(CheckMemory(wanted.bytes + wanted.room));
   std::unique_lock lock(mutex_);
   const auto entry = wanted_.insert(wanted_.end(), wanted);
@@ -241,6 +285,14 @@ bool Scheduler::IsHeldUpBy(std::thread::id holder) const {
 }
 
 std::string Scheduler::Waiting() const {
+  std::vector<std::string> parts;
+  if (std::string obstacle = Obstacle(); !obstacle.empty()) parts.push_back(std::move(obstacle));
+  for (const std::lock_guard lock(mutex_); const auto& text : shown_) parts.push_back(text());
+  for (const std::string& purpose : Memo::Shared().Purposes()) parts.push_back(purpose);
+  return absl::StrJoin(parts, "; ");
+}
+
+std::string Scheduler::Obstacle() const {
   if (std::string holdup = Holdup(); !holdup.empty()) return holdup;
   const std::lock_guard lock(mutex_);
   if (!wanted_.empty()) {

@@ -5,6 +5,7 @@
 //   busy with sweeps: one of those then pauses after its current step.
 // - A task starts only if its memory fits the budget. Nothing overtakes a task that waits for other
 //   tasks' memory. One that waits for a reservation's steps aside, since that may take any time.
+// - Pending flows take memory too. Only running tasks can free that, so it never holds up all.
 // - A task that was running during a crash runs alone, so that the next crash has one suspect.
 // - Remote tasks are exempt from all that but the first: another machine schedules them.
 #pragma once
@@ -58,6 +59,9 @@ class Task {
 
 using TaskPtr = std::shared_ptr<Task>;
 
+// No more than the buffers of any call, and not worth waiting for.
+inline constexpr size_t kNegligibleBytes = 2 * kChunkBytes;
+
 // Demands that no stored flow makes are numbered from here, and so are their sweeps.
 inline constexpr int64_t kFirstOwnDemand = int64_t{1} << 60;
 
@@ -68,6 +72,18 @@ struct Demand {
   Course::Step step;
   bool suspect = false;  // it ran during a crash
   bool begun = false;    // it has had earlier steps, so it goes before the rest of its sweep
+};
+
+// How the daemon's --memory is divided.
+struct MemoryShares {
+  explicit MemoryShares(size_t memory);
+  // The least --memory, in whole MiB, that leaves that much for jobs.
+  static size_t MebibytesFor(size_t job_bytes);
+
+  size_t total;
+  size_t memo;    // the Memo's limit, which it takes twice
+  size_t tables;  // that solvers keep between jobs
+  size_t jobs;
 };
 
 struct Load {
@@ -81,8 +97,11 @@ class Scheduler {
  public:
   using IsRemote = std::function<bool(const Problem&)>;
 
-  Scheduler(int threads, size_t memory_budget, IsRemote is_remote)
-      : threads_(threads), memory_budget_(memory_budget), is_remote_(std::move(is_remote)) {}
+  Scheduler(int threads, const MemoryShares& memory, IsRemote is_remote)
+      : threads_(threads),
+        total_memory_(memory.total),
+        memory_budget_(memory.jobs),
+        is_remote_(std::move(is_remote)) {}
 
   int threads() const { return threads_; }
   bool remote(const Problem& problem) const { return is_remote_ && is_remote_(problem); }
@@ -104,6 +123,8 @@ class Scheduler {
   std::vector<TaskPtr> ClaimRemote();
   void NoteRunning(Task& remote_task, bool running);
 
+  // The flows that a claimed task would settle if it ended now.
+  std::vector<int64_t> Settled(const Task& task) const;
   // Ends a claimed task. It counts as running while `record` stores the flows that it settles, and
   // meanwhile no flow may be added or dropped. Flows that came too late for it to keep what they
   // want get a new task.
@@ -119,13 +140,22 @@ class Scheduler {
   };
   absl::StatusOr<std::shared_ptr<void>> Reserve(const Reservation& wanted,
                                                 const KeepGoing& keep_going);
-  absl::Status CheckMemory(size_t bytes) const;
+  // OutOfRange if the budget is smaller. That names a --memory which also holds what is `advised`.
+  absl::Status CheckMemory(size_t bytes, size_t advised = 0) const;
+
+  // Counts the memory of pending flows, until the handle is dropped. It does not wait.
+  std::shared_ptr<void> HoldPending(size_t bytes);
+  // ResourceExhausted unless that much is free beside those.
+  absl::Status CheckBesidePending(size_t bytes) const;
+
+  // Until the handle is dropped, Waiting() tells of this work, which no task does.
+  std::shared_ptr<void> Show(std::function<std::string()> text);
 
   // Which job waits for memory that reservations hold; empty if none does.
   std::string Holdup() const;
   // Whether there is such a job, and that thread has one of those reservations.
   bool IsHeldUpBy(std::thread::id holder) const;
-  // The holdup, or else what the next task in line waits for.
+  // The holdup, or else what the next task in line waits for; and the work that is shown.
   std::string Waiting() const;
 
   // Set if the flow is running.
@@ -137,12 +167,13 @@ class Scheduler {
   void AddLocked(const Demand& demand);
   TaskPtr Next(int64_t& sweep);
   TaskPtr TryClaim();
+  std::string Obstacle() const;
   // Beside those that are held, once no flow is running.
   bool Fits(const Reservation& wanted) const;
   void Release(std::list<Reservation>::iterator held);
 
   const int threads_;
-  const size_t memory_budget_;
+  const size_t total_memory_, memory_budget_;
   const IsRemote is_remote_;
 
   mutable std::mutex mutex_;
@@ -158,6 +189,8 @@ class Scheduler {
   std::vector<std::pair<int64_t, TaskPtr>> aside_;  // out of their lanes, with the sweep
   std::list<Reservation> held_, wanted_;
   size_t reserved_ = 0;  // what is held; part of the load
+  size_t pending_bytes_ = 0;
+  std::list<std::function<std::string()>> shown_;
   int reservations_waiting_ = 0;
   const char* obstacle_ = nullptr;  // what the next task waits for, as of the last claim
   bool suspect_running_ = false;

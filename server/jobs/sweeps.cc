@@ -39,22 +39,23 @@ Sweeps::Sweeps(JobStore& jobs, Queue& queue, Changes& changes)
       changes_(changes),
       tender_([this](const std::stop_token& stop) { TendUntil(stop); }) {}
 
-absl::StatusOr<std::vector<FlowRecord>> Sweeps::Prepare(
-    const std::vector<pb::Parameters>& points, const pb::CreateSweepRequest& request) const {
-  const pb::Check check = request.converge() ? pb::RESOLVING : pb::CHECK_UNSPECIFIED;
-  std::vector<FlowRecord> flows;
-  for (const pb::Parameters& point : points) {
-    absl::StatusOr<FlowRecord> flow = queue_.Prepare(point, request.keep(), check);
-    if (!flow.ok()) return Within(absl::StrCat("point ", flows.size() + 1), flow.status());
-    flows.push_back(*std::move(flow));
+std::shared_ptr<void> Sweeps::Claim(const std::string& name) {
+  std::unique_lock lock(claims_mutex_);
+  while (!claimed_.insert(name).second) {
+    unclaimed_.wait_for(lock, std::chrono::milliseconds(20));
+    PollStop();
   }
-  return flows;
+  return {nullptr, [this, name](void* /*nothing*/) {
+            const std::lock_guard release_lock(claims_mutex_);
+            claimed_.erase(name);
+            unclaimed_.notify_all();
+          }};
 }
 
 absl::StatusOr<pb::Sweep> Sweeps::Create(const pb::CreateSweepRequest& request,
                                          const KeepGoing& keep_going) {
   FRG_RETURN_IF_ERROR(CheckName(request.name()));
-  return Add(request, keep_going, /*model=*/std::nullopt);
+  return Stoppable(keep_going, [&] { return Add(request, keep_going, /*model=*/std::nullopt); });
 }
 
 absl::Status Sweeps::CreateOwn(const Own& sweep, const KeepGoing& keep_going) {
@@ -70,29 +71,35 @@ absl::Status Sweeps::CreateOwn(const Own& sweep, const KeepGoing& keep_going) {
     added.clear_system();
     added.clear_system_id();
   }
-  return Add(request, keep_going, sweep.model).status();
+  return Stoppable(keep_going, [&] { return Add(request, keep_going, sweep.model).status(); });
 }
 
 absl::StatusOr<pb::Sweep> Sweeps::Add(const pb::CreateSweepRequest& request,
                                       const KeepGoing& keep_going, std::optional<int64_t> model) {
-  FRG_ASSIGN_OR_RETURN(const auto points, ExpandGrid(request.grid()));
+  FRG_ASSIGN_OR_RETURN(auto points, ExpandGrid(request.grid()));
   FRG_RETURN_IF_ERROR(CheckRefinement(request, points.front()));
-  FRG_ASSIGN_OR_RETURN(auto flows, Prepare(points, request));
-  FRG_RETURN_IF_ERROR(keep_going());
-
-  const std::lock_guard lock(create_mutex_);
-  if (const auto existing = jobs_.GetSweep(request.name()); existing.ok()) {
-    FRG_ASSIGN_OR_RETURN(const bool reopened, Reopen(*existing, request));
-    if (reopened) return Get(request.name());
+  const auto claim = Claim(request.name());
+  const auto existing = jobs_.GetSweep(request.name());
+  if (existing.ok()) {
+    FRG_ASSIGN_OR_RETURN(const bool switches, Switches(*existing, request));
+    if (!Outdated(*existing->solver)) {
+      FRG_RETURN_IF_ERROR(Reopen(*existing, request, switches));
+      return Get(request.name());
+    }
   }
-  const NewSweep sweep{request, flows.front().course.next().problem->Version(), model};
+  FRG_ASSIGN_OR_RETURN(auto flows, queue_.Prepare(std::exchange(points, {}), request));
+  FRG_RETURN_IF_ERROR(keep_going());
+  if (existing.ok()) FRG_RETURN_IF_ERROR(Retire(*existing, request.name()));
+  const Course& first = flows.front().course;
+  const NewSweep sweep{
+      request, first.done() ? first.answered().Version() : first.next().problem->Version(), model};
   const auto span = absl::MakeSpan(flows);
   FRG_RETURN_IF_ERROR(queue_.Admit(span, [&] { return jobs_.AddSweep(sweep, span); }));
   return Get(request.name());
 }
 
-absl::StatusOr<bool> Sweeps::Reopen(const SweepRecord& existing,
-                                    const pb::CreateSweepRequest& request) {
+absl::StatusOr<bool> Sweeps::Switches(const SweepRecord& existing,
+                                      const pb::CreateSweepRequest& request) {
   FRG_ASSIGN_OR_RETURN(auto earlier, jobs_.GetSweepRequest(existing.id));
   const bool switches = request.converge() != earlier.converge();
   earlier.set_converge(request.converge());
@@ -103,14 +110,17 @@ absl::StatusOr<bool> Sweeps::Reopen(const SweepRecord& existing,
   if (!google::protobuf::util::MessageDifferencer::Equals(earlier, request)) {
     return JobStore::NameTaken(request.name());
   }
-  if (Outdated(*existing.solver)) {
-    const std::string archive =
-        absl::StrCat(request.name(), " (solver version ", existing.solver->number, ")");
-    FRG_RETURN_IF_ERROR(request.name().starts_with(kOwnPrefix)
-                            ? jobs_.RemoveSweep(existing.id)
-                            : jobs_.RenameSweep(existing.id, archive));
-    return false;
-  }
+  return switches;
+}
+
+absl::Status Sweeps::Retire(const SweepRecord& existing, const std::string& name) {
+  if (name.starts_with(kOwnPrefix)) return jobs_.RemoveSweep(existing.id);
+  return jobs_.RenameSweep(existing.id,
+                           absl::StrCat(name, " (solver version ", existing.solver->number, ")"));
+}
+
+absl::Status Sweeps::Reopen(const SweepRecord& existing, const pb::CreateSweepRequest& request,
+                            bool switches) {
   // Added again, they would come last, and the rows would no longer follow the grid.
   if (existing.sweep.counts().removed() > 0 && !request.converge()) {
     return absl::AlreadyExistsError(
@@ -118,9 +128,7 @@ absl::StatusOr<bool> Sweeps::Reopen(const SweepRecord& existing,
                      "'; run it under a new name, and the others will come from the cache"));
   }
   if (switches) FRG_RETURN_IF_ERROR(SwitchConverge(existing.id, request));
-  FRG_RETURN_IF_ERROR(jobs_.Reopen(existing.id, !request.refine().empty()));
-  FRG_RETURN_IF_ERROR(queue_.Resume(existing.id));
-  return true;
+  return queue_.Reopen(request.name(), existing.id, !request.refine().empty());
 }
 
 // The flows start their courses again, and find in the cache what they have done so far. Without
@@ -134,7 +142,7 @@ absl::Status Sweeps::SwitchConverge(int64_t sweep, const pb::CreateSweepRequest&
     points.push_back(flow.requested());
     ids.push_back(flow.id());
   }
-  FRG_ASSIGN_OR_RETURN(auto flows, Prepare(points, request));
+  FRG_ASSIGN_OR_RETURN(auto flows, queue_.Prepare(points, request));
   for (size_t i = 0; i < flows.size(); ++i) {
     flows[i].id = ids[i];
     flows[i].sweep = sweep;
@@ -197,7 +205,7 @@ absl::Status Sweeps::Cancel(const std::string& name) {
 }
 
 absl::Status Sweeps::Remove(const std::string& name) {
-  const std::lock_guard lock(create_mutex_);
+  const auto claim = Claim(name);
   FRG_ASSIGN_OR_RETURN(const SweepRecord record, jobs_.GetSweep(name));
   return jobs_.RemoveSweep(record.id);
 }
@@ -242,7 +250,9 @@ absl::Status Sweeps::Refine(int64_t sweep) {
   FRG_ASSIGN_OR_RETURN(const auto request, jobs_.GetSweepRequest(sweep));
   FRG_ASSIGN_OR_RETURN(const auto known, jobs_.FlowsOf(sweep));
   auto points = BorderMidpoints(known, {request.refine().begin(), request.refine().end()});
-  auto flows = Prepare(points, request);
+  auto flows = queue_.Prepare(points, request);
+  // Other sweeps will make room.
+  if (absl::IsResourceExhausted(flows.status())) return flows.status();
   if (known.size() + points.size() > kMaxSweepFlows) {
     flows = Invalid("it would take more than ", kMaxSweepFlows, " flows; give it a larger width");
   }
@@ -265,15 +275,14 @@ absl::Status Sweeps::Refine(int64_t sweep) {
 
 void Sweeps::TendUntil(const std::stop_token& stop) {
   const std::stop_callback wake(stop, [&] { changes_.Notify(); });
-  const KeepGoing running = [&] {
-    return stop.stop_requested() ? absl::CancelledError("the daemon is stopping")
-                                 : absl::OkStatus();
-  };
+  const KeepGoing running = Until(stop);
   absl::Status last;
   const auto tend = [&]() -> absl::StatusOr<bool> {
     const auto sweeps = jobs_.SweepsToRefine();
     absl::Status status = sweeps.status();
-    for (int64_t sweep : sweeps.value_or(std::vector<int64_t>())) status.Update(Refine(sweep));
+    for (int64_t sweep : sweeps.value_or(std::vector<int64_t>())) {
+      status.Update(Stoppable(running, [&] { return Refine(sweep); }));
+    }
     status.Update(Purge(running));
     if (!status.ok() && !absl::IsCancelled(status) && status != last) {
       spdlog::warn("cannot refine or purge a sweep: {}", status.ToString());

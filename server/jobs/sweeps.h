@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -51,10 +52,14 @@ class Sweeps {
  private:
   absl::StatusOr<pb::Sweep> Add(const pb::CreateSweepRequest& request, const KeepGoing& keep_going,
                                 std::optional<int64_t> model);
-  absl::StatusOr<std::vector<FlowRecord>> Prepare(const std::vector<pb::Parameters>& points,
-                                                  const pb::CreateSweepRequest& request) const;
-  // Whether the name is still taken afterwards.
-  absl::StatusOr<bool> Reopen(const SweepRecord& existing, const pb::CreateSweepRequest& request);
+  // Waits until no other call makes or removes a sweep of that name, and holds those up in turn.
+  std::shared_ptr<void> Claim(const std::string& name);
+  // Whether the request differs from the sweep's in `converge`. It fails if it does in more.
+  absl::StatusOr<bool> Switches(const SweepRecord& existing, const pb::CreateSweepRequest& request);
+  absl::Status Reopen(const SweepRecord& existing, const pb::CreateSweepRequest& request,
+                      bool switches);
+  // Frees the name of a sweep from an earlier solver.
+  absl::Status Retire(const SweepRecord& existing, const std::string& name);
   absl::Status SwitchConverge(int64_t sweep, const pb::CreateSweepRequest& request);
   absl::Status Refine(int64_t sweep);
   void TendUntil(const std::stop_token& stop);
@@ -62,7 +67,9 @@ class Sweeps {
   JobStore& jobs_;
   Queue& queue_;
   Changes& changes_;
-  std::mutex create_mutex_;
+  std::mutex claims_mutex_;
+  std::condition_variable unclaimed_;
+  std::set<std::string> claimed_;
   std::jthread tender_;
 };
 

@@ -17,20 +17,6 @@
 namespace frg {
 namespace {
 
-template <typename Body>
-grpc::Status Handle(const Body& body) {
-  return ToGrpc(Guarded(body));
-}
-
-// `body` returns the response or an error.
-template <typename Response, typename Body>
-grpc::Status Answer(Response* response, const Body& body) {
-  return Handle([&] {
-    FRG_ASSIGN_OR_RETURN(*response, body());
-    return absl::OkStatus();
-  });
-}
-
 absl::Status Written(bool open) {
   return open ? absl::OkStatus() : absl::UnavailableError("the stream is closed");
 }
@@ -64,9 +50,21 @@ KeepGoing Service::WhileWanted(Context* context) const {
   };
 }
 
-grpc::Status Service::Submit(Context* /*context*/, const pb::SubmitRequest* request,
-                             pb::Flow* flow) {
-  return Answer(flow, [&]() -> absl::StatusOr<pb::Flow> {
+template <typename Body>
+grpc::Status Service::Handle(Context* context, const Body& body) const {
+  return ToGrpc(Stoppable(WhileWanted(context), body));
+}
+
+template <typename Response, typename Body>
+grpc::Status Service::Answer(Context* context, Response* response, const Body& body) const {
+  return Handle(context, [&] {
+    FRG_ASSIGN_OR_RETURN(*response, body());
+    return absl::OkStatus();
+  });
+}
+
+grpc::Status Service::Submit(Context* context, const pb::SubmitRequest* request, pb::Flow* flow) {
+  return Answer(context, flow, [&]() -> absl::StatusOr<pb::Flow> {
     const pb::Check check = request->converge() ? pb::CONVERGING : pb::CHECK_UNSPECIFIED;
     FRG_ASSIGN_OR_RETURN(FlowRecord record,
                          engine_.queue().Prepare(request->parameters(), request->keep(), check));
@@ -76,65 +74,67 @@ grpc::Status Service::Submit(Context* /*context*/, const pb::SubmitRequest* requ
 
 grpc::Status Service::CreateSweep(Context* context, const pb::CreateSweepRequest* request,
                                   pb::Sweep* sweep) {
-  return Answer(sweep, [&] { return names_.CreateSweep(*request, WhileWanted(context)); });
+  return Answer(context, sweep, [&] { return names_.CreateSweep(*request, WhileWanted(context)); });
 }
 
-grpc::Status Service::DefineSystem(Context* /*context*/, const pb::DefineSystemRequest* request,
+grpc::Status Service::DefineSystem(Context* context, const pb::DefineSystemRequest* request,
                                    pb::SystemInfo* info) {
-  return Answer(info, [&]() -> absl::StatusOr<pb::SystemInfo> {
+  return Answer(context, info, [&]() -> absl::StatusOr<pb::SystemInfo> {
     if (const std::optional<pb::SystemInfo> question = AskForFiles(*request)) return *question;
+    const auto shown = engine_.scheduler().Show([] { return "a system is being read"; });
     FRG_ASSIGN_OR_RETURN(const System::Pointer system, engine_.systems().Define(*request));
     return Describe(request->name(), *system);
   });
 }
 
-grpc::Status Service::ListSystems(Context* /*context*/, const Empty* /*empty*/,
+grpc::Status Service::ListSystems(Context* context, const Empty* /*empty*/,
                                   pb::ListSystemsResponse* response) {
-  return Answer(response, ListBuiltInSystems);
+  return Answer(context, response, ListBuiltInSystems);
 }
 
-grpc::Status Service::GetBands(Context* /*context*/, const pb::BandsRequest* request,
+grpc::Status Service::GetBands(Context* context, const pb::BandsRequest* request,
                                pb::Bands* bands) {
-  return Answer(bands, [&] { return ComputeBands(*request, engine_.systems().Finder()); });
+  return Answer(context, bands,
+                [&] { return ComputeBands(*request, engine_, WhileWanted(context)); });
 }
 
-grpc::Status Service::Get(Context* /*context*/, const pb::JobRequest* request, pb::Job* job) {
-  return Answer(job, [&] { return directory_.Get(request->id()); });
+grpc::Status Service::Get(Context* context, const pb::JobRequest* request, pb::Job* job) {
+  return Answer(context, job, [&] { return directory_.Get(request->id()); });
 }
 
 grpc::Status Service::Watch(Context* context, const pb::JobRequest* request,
                             grpc::ServerWriter<pb::Job>* writer) {
-  return Handle([&] {
+  return Handle(context, [&] {
     return directory_.Watch(request->id(), WhileWanted(context),
                             [&](const pb::Job& job) { return Written(writer->Write(job)); });
   });
 }
 
-grpc::Status Service::Cancel(Context* /*context*/, const pb::JobRequest* request, pb::Job* job) {
-  return Answer(job, [&] { return directory_.Cancel(request->id()); });
+grpc::Status Service::Cancel(Context* context, const pb::JobRequest* request, pb::Job* job) {
+  return Answer(context, job, [&] { return directory_.Cancel(request->id()); });
 }
 
 grpc::Status Service::Delete(Context* context, const pb::JobRequest* request, Empty* /*empty*/) {
-  return Handle([&] { return directory_.Remove(request->id(), WhileWanted(context)); });
+  return Handle(context, [&] { return directory_.Remove(request->id(), WhileWanted(context)); });
 }
 
-grpc::Status Service::ListFlows(Context* /*context*/, const pb::ListFlowsRequest* request,
+grpc::Status Service::ListFlows(Context* context, const pb::ListFlowsRequest* request,
                                 pb::ListFlowsResponse* response) {
-  return Answer(response, [&] { return engine_.ListFlows(*request); });
+  return Answer(context, response, [&] { return engine_.ListFlows(*request); });
 }
 
-grpc::Status Service::ListSweeps(Context* /*context*/, const pb::Page* page,
+grpc::Status Service::ListSweeps(Context* context, const pb::Page* page,
                                  pb::ListSweepsResponse* response) {
-  return Answer(response, [&] { return engine_.ListSweeps(*page); });
+  return Answer(context, response, [&] { return engine_.ListSweeps(*page); });
 }
 
-grpc::Status Service::GetTable(Context* /*context*/, const pb::TableRequest* request,
+grpc::Status Service::GetTable(Context* context, const pb::TableRequest* request,
                                grpc::ServerWriter<pb::FlowTable>* writer) {
   constexpr int kRowsPerPart = 1000;
   const auto send = [&](const pb::ListFlowsResponse& page) {
     return Written(writer->Write(ToColumns(page.flows())));
   };
-  return Handle([&] {
+  return Handle(context, [&] {
     if (request->sweep().empty() == request->flows().empty()) {
       return Invalid("give either a sweep or flows");
     }
@@ -164,14 +164,14 @@ grpc::Status Service::Shutdown(Context* /*context*/, const Empty* /*request*/, E
   return grpc::Status::OK;
 }
 
-grpc::Status Service::GetStatus(Context* /*context*/, const Empty* /*empty*/,
+grpc::Status Service::GetStatus(Context* context, const Empty* /*empty*/,
                                 pb::DaemonStatus* status) {
-  return Answer(status, [&] { return engine_.Status(); });
+  return Answer(context, status, [&] { return engine_.Status(); });
 }
 
 grpc::Status Service::ReadFlow(Context* context, const pb::ReadFlowRequest* request,
                                grpc::ServerWriter<pb::DataPart>* writer) {
-  return Handle([&] {
+  return Handle(context, [&] {
     return ExportFlow(engine_, *request, WhileWanted(context), SenderTo(context, writer));
   });
 }
@@ -198,7 +198,7 @@ absl::StatusOr<pb::Sweep> Service::Receive(Context* context, grpc::ServerReader<
 
 grpc::Status Service::Import(Context* context, grpc::ServerReader<pb::ImportPart>* reader,
                              pb::Sweep* sweep) {
-  return Answer(sweep, [&] {
+  return Answer(context, sweep, [&] {
     Importer importer(engine_, WhileWanted(context));
     return Receive(context, reader, importer);
   });
@@ -206,7 +206,7 @@ grpc::Status Service::Import(Context* context, grpc::ServerReader<pb::ImportPart
 
 grpc::Status Service::ImportShared(Context* context, grpc::ServerReader<pb::SharedPart>* reader,
                                    pb::Sweep* sweep) {
-  return Answer(sweep, [&] {
+  return Answer(context, sweep, [&] {
     SharedImporter importer(engine_);
     return Receive(context, reader, importer);
   });
@@ -214,7 +214,7 @@ grpc::Status Service::ImportShared(Context* context, grpc::ServerReader<pb::Shar
 
 grpc::Status Service::Backup(Context* context, const Empty* /*empty*/,
                              grpc::ServerWriter<pb::FileChunk>* writer) {
-  return Handle([&] {
+  return Handle(context, [&] {
     return engine_.Backup(WhileWanted(context), [&](const std::string& data) {
       pb::FileChunk chunk;
       chunk.set_data(data);
@@ -225,38 +225,38 @@ grpc::Status Service::Backup(Context* context, const Empty* /*empty*/,
 
 grpc::Status Service::Decompose(Context* context, const pb::DecomposeRequest* request,
                                 grpc::ServerWriter<pb::DataPart>* writer) {
-  return Handle([&] {
+  return Handle(context, [&] {
     return DecomposeFlows({engine_, WhileWanted(context)}, *request, SenderTo(context, writer));
   });
 }
 
 grpc::Status Service::Train(Context* context, const pb::TrainRequest* request, pb::Model* model) {
-  return Answer(model, [&] { return names_.Train(*request, WhileWanted(context)); });
+  return Answer(context, model, [&] { return names_.Train(*request, WhileWanted(context)); });
 }
 
 grpc::Status Service::Predict(Context* context, const pb::PredictRequest* request,
                               grpc::ServerWriter<pb::DataPart>* writer) {
-  return Handle([&] {
+  return Handle(context, [&] {
     FRG_ASSIGN_OR_RETURN(const auto surrogate, models_.Load(request->model()));
     return frg::Predict({engine_, WhileWanted(context)}, fallback_, *surrogate, *request,
                         SenderTo(context, writer));
   });
 }
 
-grpc::Status Service::Analyse(Context* /*context*/, const pb::AnalyseRequest* request,
+grpc::Status Service::Analyse(Context* context, const pb::AnalyseRequest* request,
                               pb::Analysis* analysis) {
-  return Answer(analysis,
+  return Answer(context, analysis,
                 [&] { return frg::Analyse(*OrThrow(models_.Load(request->model())), *request); });
 }
 
-grpc::Status Service::ListModels(Context* /*context*/, const pb::Page* page,
+grpc::Status Service::ListModels(Context* context, const pb::Page* page,
                                  pb::ListModelsResponse* response) {
-  return Answer(response, [&] { return models_.List(*page); });
+  return Answer(context, response, [&] { return models_.List(*page); });
 }
 
-grpc::Status Service::ExportModel(Context* /*context*/, const pb::JobRequest* request,
+grpc::Status Service::ExportModel(Context* context, const pb::JobRequest* request,
                                   grpc::ServerWriter<pb::DataPart>* writer) {
-  return Handle([&] {
+  return Handle(context, [&] {
     FRG_ASSIGN_OR_RETURN(const auto surrogate, models_.Load(request->id()));
     pb::DataPart part;
     FRG_ASSIGN_OR_RETURN(*part.mutable_model(), models_.ForExport(*surrogate));
@@ -268,9 +268,9 @@ grpc::Status Service::ExportModel(Context* /*context*/, const pb::JobRequest* re
   });
 }
 
-grpc::Status Service::ImportModel(Context* /*context*/, grpc::ServerReader<pb::DataPart>* reader,
+grpc::Status Service::ImportModel(Context* context, grpc::ServerReader<pb::DataPart>* reader,
                                   pb::Model* model) {
-  return Answer(model, [&]() -> absl::StatusOr<pb::Model> {
+  return Answer(context, model, [&]() -> absl::StatusOr<pb::Model> {
     pb::DataPart header;
     if (!reader->Read(&header) || !header.has_model()) {
       return Invalid("the stream must start with the model");

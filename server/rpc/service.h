@@ -70,6 +70,11 @@ class Service final : public pb::Frg::Service {
 
  private:
   KeepGoing WhileWanted(Context* context) const;
+  // These run `body` until the call is no longer wanted. The second one's gives the response.
+  template <typename Body>
+  grpc::Status Handle(Context* context, const Body& body) const;
+  template <typename Response, typename Body>
+  grpc::Status Answer(Context* context, Response* response, const Body& body) const;
   ArraySender SenderTo(Context* context, grpc::ServerWriter<pb::DataPart>* writer);
   // Feeds the stream to the importer, and gives the new sweep.
   template <typename Part, typename AnyImporter>

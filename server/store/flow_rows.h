@@ -1,6 +1,8 @@
 // What the stores' sources share about the rows of flows. Errors are thrown.
 #pragma once
 
+#include <algorithm>
+
 #include "server/store/job_store.h"
 #include "server/store/sql.h"
 
@@ -26,18 +28,31 @@ inline int DeleteFrames(Sql& db, int64_t result, int most) {
       result, most);
 }
 
-// Takes the course as far as stored results go. A damaged one counts as missing, so asking again
-// repairs it.
-inline void FollowCache(Sql& db, Course& course) {
-  while (!course.done()) {
-    auto& row = db.Query("SELECT id, summary, details FROM results WHERE key = ? AND computed >= ?",
-                         course.next().problem->Key(), course.next().keep);
-    pb::Flow summary;
-    if (!row.executeStep() || !MergeColumn(row.getColumn(1), summary).ok() ||
-        !Unpack(row.getColumn(2).getString()).ok()) {
-      return;
-    }
-    course.Record(summary, row.getColumn(0));
+// The summary of a step's result. A damaged one counts as missing, so asking again repairs it.
+inline std::optional<pb::Flow> CachedSummary(Sql& db, const Course::Step& step) {
+  auto& row = db.Query("SELECT summary, details FROM results WHERE key = ? AND computed >= ?",
+                       step.problem->Key(), step.keep);
+  pb::Flow summary;
+  if (!row.executeStep() || !MergeColumn(row.getColumn(0), summary).ok() ||
+      !Unpack(row.getColumn(1).getString()).ok()) {
+    return std::nullopt;
+  }
+  return summary;
+}
+
+// 0 if there is no such result.
+inline int64_t ResultWithKey(Sql& db, const std::string& key) {
+  return db.Scalar("SELECT id FROM results WHERE key = ? AND computed != ?", key, kNeverComputed);
+}
+
+// Takes the course as far as stored results go now: some may have come or gone since it moved on.
+inline void FollowCache(Sql& db, FlowRecord& flow) {
+  const auto is_gone = [&](const std::string& key) { return ResultWithKey(db, key) == 0; };
+  if (std::ranges::any_of(flow.keys, is_gone)) flow.Restart();
+  while (!flow.course.done()) {
+    const std::optional<pb::Flow> summary = CachedSummary(db, flow.course.next());
+    if (!summary) return;
+    flow.Record(*summary);
   }
 }
 
@@ -45,15 +60,16 @@ inline void FollowCache(Sql& db, Course& course) {
 inline void SaveProgress(Sql& db, const FlowRecord& flow) {
   const Course& course = flow.course;
   if (flow.request.check() != pb::UNCHECKED) {
-    for (int64_t result : course.results()) {
-      db.Run("INSERT OR IGNORE INTO findings VALUES (?, ?)", flow.id, result);
+    for (const std::string& key : flow.keys) {
+      db.Run("INSERT OR IGNORE INTO findings VALUES (?, ?)", flow.id, ResultWithKey(db, key));
     }
   }
   if (!course.done()) return;
   pb::Flow request = flow.request;
   course.Conclude(request);
+  const std::string& key = flow.keys.at(course.answer() - 1);
   db.Run("UPDATE flows SET state = ?, result = ?, result_key = ?, request = ? WHERE id = ?",
-         pb::SUCCEEDED, course.answer(), course.answered().Key(), request, flow.id);
+         pb::SUCCEEDED, ResultWithKey(db, key), key, request, flow.id);
 }
 
 }  // namespace frg

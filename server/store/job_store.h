@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,9 +19,23 @@ inline constexpr int64_t kNoSweep = 0;
 
 // A flow's row, as the queue needs it.
 struct FlowRecord {
+  // Takes the course one step on. That may find a symmetry, so no lock should be held.
+  void Record(const pb::Flow& summary) {
+    keys.push_back(course.next().problem->Key());
+    course.Record(summary, std::ssize(keys));
+  }
+  void Restart() {
+    keys.clear();
+    course.Restart();
+  }
+
   pb::Flow request;  // parameters, requested, check and replaces
   pb::Keep keep = pb::TRAJECTORY;
   Course course;  // not stored: it follows from the request and the cache
+  // Of the course's results. It knows them by their place here, counted from 1, so that it can move
+  // on before a result has a row.
+  std::vector<std::string> keys;
+  std::shared_ptr<void> memory;  // counts this record against the budget
   int64_t id = 0;
   int64_t sweep = kNoSweep;
   std::optional<int> crashes;  // while running alone; none if it never ran during a crash
@@ -58,6 +73,10 @@ class JobStore {
  public:
   explicit JobStore(Database& database) : database_(database) {}
 
+  // Takes a course as far as the cache goes, outside any transaction. The writes below then have
+  // only the steps left that were stored in between.
+  void LookAhead(FlowRecord& flow);
+
   // These give each flow its id, and take its course as far as the cache goes. If that is all the
   // way, the flow has succeeded. A request whose id is known gets the earlier flow's id, and a
   // course with nothing to do.
@@ -78,8 +97,8 @@ class JobStore {
   absl::Status AddShared(const std::string& name, const SolverVersion& solver,
                          absl::Span<const SharedResult> results);
 
-  // The failed and cancelled flows of a sweep become pending again.
-  absl::Status Reopen(int64_t sweep, bool refining);
+  // Those of the sweep's `flows` that have failed or were cancelled become pending again.
+  absl::Status Reopen(int64_t sweep, absl::Span<const int64_t> flows, bool refining);
   // Does nothing unless the sweep is being refined.
   absl::Status EndRefinement(int64_t sweep, pb::State state,
                              const std::optional<std::string>& error = {});
@@ -100,7 +119,8 @@ class JobStore {
   // that a request makes.
   absl::Status CountLostFlows(absl::FunctionRef<double(const pb::CreateSweepRequest&)> planned);
 
-  absl::StatusOr<std::vector<FlowRecord>> Pending(std::optional<int64_t> sweep);
+  // All pending flows, or those of one sweep that have not succeeded.
+  absl::StatusOr<std::vector<FlowRecord>> Unfinished(std::optional<int64_t> sweep);
   absl::StatusOr<pb::Flow> GetFlow(int64_t id);
   absl::StatusOr<std::vector<pb::Flow>> ListFlows(const FlowFilter& filter);
   absl::StatusOr<std::vector<pb::Flow>> FlowsOf(int64_t sweep);

@@ -94,12 +94,14 @@ std::vector<SweepRecord> ToSweeps(Sql& db, SQLite::Statement& rows) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<FlowRecord>> JobStore::Pending(std::optional<int64_t> sweep) {
+absl::StatusOr<std::vector<FlowRecord>> JobStore::Unfinished(std::optional<int64_t> sweep) {
   return database_.Get([&](Sql& db) {
-    auto& row = db.Query(
-        absl::StrCat("SELECT id, sweep, keep, crashes, request FROM flows WHERE ", kNotRemoved,
-                     " AND state = ?1 AND (?2 IS NULL OR sweep = ?2) ORDER BY id"),
-        pb::QUEUED, sweep);
+    const std::string select = absl::StrCat(
+        "SELECT id, sweep, keep, iif(state = ?1, crashes, NULL), request FROM flows WHERE ",
+        kNotRemoved);
+    auto& row = sweep ? db.Query(select + " AND sweep = ?2 AND state != ?3 ORDER BY id", pb::QUEUED,
+                                 *sweep, pb::SUCCEEDED)
+                      : db.Query(select + " AND state = ?1 ORDER BY id", pb::QUEUED);
     std::vector<FlowRecord> flows;
     while (row.executeStep()) {
       FlowRecord& flow = flows.emplace_back();

@@ -17,8 +17,7 @@ int64_t InsertFlow(Sql& db, int64_t sweep, const pb::Flow& request, pb::Keep kee
 void InsertFlows(Sql& db, int64_t sweep, absl::Span<FlowRecord> flows,
                  const std::optional<std::string>& request_id = {}) {
   for (FlowRecord& flow : flows) {
-    flow.course.Restart();
-    FollowCache(db, flow.course);
+    FollowCache(db, flow);
     flow.sweep = sweep;
     flow.id = InsertFlow(db, sweep, flow.request, flow.keep, flow.course.done(), request_id);
     SaveProgress(db, flow);
@@ -26,8 +25,7 @@ void InsertFlows(Sql& db, int64_t sweep, absl::Span<FlowRecord> flows,
 }
 
 void Advance(Sql& db, FlowRecord& flow) {
-  flow.course.Restart();
-  FollowCache(db, flow.course);
+  FollowCache(db, flow);
   SaveProgress(db, flow);
 }
 
@@ -65,6 +63,21 @@ absl::Status ForFlows(Database& database, absl::Span<const int64_t> flows, const
 absl::Status JobStore::NameTaken(const std::string& name) {
   return absl::AlreadyExistsError(
       absl::StrCat("another sweep is named '", name, "'; choose a new name or remove that one"));
+}
+
+void JobStore::LookAhead(FlowRecord& flow) {
+  const absl::Status status = Guarded([&] {
+    while (!flow.course.done()) {
+      FRG_ASSIGN_OR_RETURN(const auto summary, database_.Get([&](Sql& db) {
+        return CachedSummary(db, flow.course.next());
+      }));
+      if (!summary) break;
+      flow.Record(*summary);
+    }
+    return absl::OkStatus();
+  });
+  // The write that follows meets the same error, and reports it.
+  if (!status.ok()) flow.Restart();
 }
 
 absl::Status JobStore::AddFlow(FlowRecord& flow, const std::string& request_id) {
@@ -160,12 +173,14 @@ absl::Status JobStore::AddShared(const std::string& name, const SolverVersion& s
   });
 }
 
-absl::Status JobStore::Reopen(int64_t sweep, bool refining) {
+absl::Status JobStore::Reopen(int64_t sweep, absl::Span<const int64_t> flows, bool refining) {
   return database_.Write([&](Sql& db) {
-    db.Run(
-        "UPDATE flows SET state = ?, error = NULL, crashes = NULL "
-        "WHERE sweep = ? AND +state IN (?, ?)",
-        pb::QUEUED, sweep, pb::FAILED, pb::CANCELLED);
+    for (int64_t flow : flows) {
+      db.Run(
+          "UPDATE flows SET state = ?, error = NULL, crashes = NULL WHERE id = ? AND +state IN (?, "
+          "?)",
+          pb::QUEUED, flow, pb::FAILED, pb::CANCELLED);
+    }
     db.Run("UPDATE sweeps SET refining = ?, refinement_end = NULL, error = NULL WHERE id = ?",
            refining, sweep);
   });

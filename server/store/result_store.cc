@@ -88,8 +88,7 @@ absl::Status ResultStore::Publish(const std::string& key, const stored::Result& 
       const int64_t id = Store(db, key, result, with_frames);
       advanced = flows;
       for (FlowRecord& flow : advanced) {
-        flow.course.Record(result.summary(), id);
-        FollowCache(db, flow.course);
+        FollowCache(db, flow);
         SaveProgress(db, flow);
       }
       // Its flow may have been removed while it was being recomputed.

@@ -35,7 +35,7 @@ class ResultStore {
 
   ~ResultStore();
 
-  // In one commit: stores the result, takes the pending `flows` one step along their courses, and
+  // In one commit: stores the result, saves the progress of the `flows` that have recorded it, and
   // evicts the least recently used frames. Frames that the disk has no room for are left out. An
   // earlier summary under the same key stays, unless it is damaged or these frames are new: another
   // processor rounds differently, and the two must belong together.

@@ -1,5 +1,9 @@
 #include "server/store/system_store.h"
 
+#include <atomic>
+#include <limits>
+
+#include "common/memo.h"
 #include "server/store/sql.h"
 #include "server/system/canonical.h"
 
@@ -16,21 +20,28 @@ absl::StatusOr<System::Pointer> Read(const pb::DefineSystemRequest& request) {
 
 }  // namespace
 
+SystemStore::SystemStore(Database& database) : database_(database) {
+  static std::atomic<int> stores = 0;
+  prefix_ = absl::StrCat("system ", ++stores, " ");
+}
+
 absl::StatusOr<System::Pointer> SystemStore::Define(const pb::DefineSystemRequest& request) {
-  constexpr size_t kMostKnown = 32;
   if (request.name().size() > 200) return Invalid("system has a name of more than 200 bytes");
-  const std::string key = request.has_id() ? request.id() : Sha256(request.SerializeAsString());
-  std::unique_lock lock(mutex_);
-  const auto found = known_.find(key);
-  System::Pointer system = found == known_.end() ? nullptr : found->second;
-  lock.unlock();
+  Memo& memo = Memo::Shared();
+  const std::string key =
+      prefix_ + (request.has_id() ? request.id() : Sha256(request.SerializeAsString()));
+  System::Pointer system = memo.Find<System>(key);
   if (!system) {
     FRG_ASSIGN_OR_RETURN(system, request.has_id() ? Load(request.id()) : Read(request));
     FRG_RETURN_IF_ERROR(Save(*system));
+    // The request's hash spares reading a file again, for as long as the entry below holds it.
+    memo.Keep(key, {system, std::numeric_limits<size_t>::max()});
+  } else if (request.has_id()) {
+    return system;
   }
-  lock.lock();
-  if (known_.size() > kMostKnown) known_.clear();
-  return known_[key] = known_[system->id()] = system;
+  // An id stands for the last one that was defined, whose messages name that file's lines.
+  memo.Keep(prefix_ + system->id(), {system, system->bytes()});
+  return system;
 }
 
 SystemFinder SystemStore::Finder() {

@@ -2,8 +2,6 @@
 // too, so that a stored flow keeps its meaning if a later release changes the built-in file.
 #pragma once
 
-#include <map>
-#include <mutex>
 #include <string>
 
 #include "server/solver/solvers.h"
@@ -14,7 +12,7 @@ namespace frg {
 // Thread-safe.
 class SystemStore {
  public:
-  explicit SystemStore(Database& database) : database_(database) {}
+  explicit SystemStore(Database& database);
 
   absl::StatusOr<System::Pointer> Define(const pb::DefineSystemRequest& request);
 
@@ -26,10 +24,7 @@ class SystemStore {
   absl::Status Save(const System& system);
 
   Database& database_;
-  std::mutex mutex_;
-  // By the request's hash, which spares reading a file again and keeps what a system has computed;
-  // and by id the last one that was defined, whose messages name that file's lines.
-  std::map<std::string, System::Pointer> known_;
+  std::string prefix_;  // of its keys in the Memo, since another store may not have these systems
 };
 
 }  // namespace frg

@@ -155,5 +155,50 @@ TEST_F(Interruptions, ExportsAndImportsKeepToTheMemoryBudget) {
   ExpectError(Run("export copy0 -o 0.npy"), 2, "--memory");
 }
 
+TEST_F(Interruptions, ManySystemsKeepToTheMemoryBudget) {
+  Start({"--memory", "100MB", "--threads", "2"});
+  const double idle = PeakMegabytes();
+  for (int i = 1; i <= 6; ++i) {
+    files.Write("own.toml", absl::Substitute(R"(
+      lattice = [[1, 0], [0, 1]]
+      orbitals = { s = [0, 0] }
+      parameters = { t = 1 }
+      hopping = [{ neighbour = 1, value = "-t" }]
+      interaction = [{ kind = "hubbard", value = 0.$0 }])",
+                                             i));
+    Succeed(
+        "sweep --system own.toml --set t=1:2:30 --filling 0.5 --mesh 6 --range 0 --scale-min 1");
+  }
+  EXPECT_LT(PeakMegabytes() - idle, 100);
+}
+
+TEST_F(Interruptions, TheMemoryThatARefusalNamesIsEnough) {
+  for (const char* words :
+       {"submit --system square --mu -1", "submit --system cubic --filling 0.9 --mesh 6 --range 1",
+        "sweep --system kagome --mu 0 --mesh 6,12 --range 1 --set zoom=4"}) {
+    Start({"--memory", "10MB"});
+    const std::string refusal = Run(words).err;
+    ASSERT_THAT(refusal, HasSubstr("--memory "));
+    const int named = std::stoi(refusal.substr(refusal.find("--memory ") + 9));
+    Stop();
+    Start({"--memory", absl::StrCat(named, "MB")});
+    const double idle = PeakMegabytes();
+    Succeed(words);
+    EXPECT_LT(PeakMegabytes() - idle, named) << words;
+    Stop();
+  }
+}
+
+TEST_F(Interruptions, APreparationIsShownAndEndsWithItsCaller) {
+  Start();
+  Process sweep =
+      Launch("frgctl", Words("sweep --name s --system cubic --set t=1:2:100000 --filling 0.9"));
+  ASSERT_TRUE(Eventually([&] { return absl::StrContains(Status().waiting(), "of 100000 flows"); }));
+  sweep.Signal(SIGINT);
+  EXPECT_EQ(sweep.Wait().status, 130);
+  EXPECT_TRUE(Eventually([&] { return Status().waiting().empty(); }));
+  EXPECT_EQ(Status().flows().total(), 0);
+}
+
 }  // namespace
 }  // namespace frg

@@ -1,5 +1,7 @@
 #include <random>
 
+#include "absl/strings/match.h"
+#include "common/memo.h"
 #include "server/jobs/crash_log.h"
 #include "server/jobs/grid.h"
 #include "tests/jobs/engine_fixture.h"
@@ -180,6 +182,115 @@ TEST_F(QueueTest, MemoryThatOneFlowFreesStartsSeveral) {
   EXPECT_EQ(Status().running(), 1);
   hold_below_ = 4;
   EXPECT_TRUE(HasStarted(3));
+}
+
+// The --memory that a refusal names.
+size_t NamedBytes(const absl::Status& refusal) {
+  const std::string message = MessageOf(refusal);
+  return std::stoul(message.substr(message.find("--memory ") + 9)) << 20;
+}
+
+TEST_F(QueueTest, ARefusalNamesTheMemoryForAllOfASweep) {
+  pb::CreateSweepRequest request = SweepOver("s", EvenTimes(2, 3, 1000));
+  request.mutable_grid()->mutable_points(1)->set_nk(48);
+  request.mutable_grid()->mutable_points(999)->set_nk(96);
+  const auto create = [&](size_t memory) {
+    options_.memory_bytes = memory;
+    Start();
+    return engine_->sweeps().Create(request, absl::OkStatus).status();
+  };
+  hold_below_ = 9;
+  const size_t named = NamedBytes(create(10 << 20));
+  EXPECT_TRUE(absl::IsOutOfRange(create(named - (1 << 20))));
+  EXPECT_TRUE(create(named).ok());
+  // The first sweep's pending flows count.
+  request.set_name("second");
+  EXPECT_TRUE(absl::IsResourceExhausted(create(named)));
+  OrThrow(engine_->Cancel("s"));
+  EXPECT_TRUE(engine_->sweeps().Create(request, absl::OkStatus).ok());
+
+  engine_.reset();
+  options_.memory_bytes = 10 << 20;
+  options_.memory_bytes = NamedBytes(Engine::Start(options_).status());
+  Start();
+  EXPECT_EQ(Status().flows().pending(), 1000);
+}
+
+TEST_F(QueueTest, PreparingHoldsUpNothingAndCanBeGivenUp) {
+  hold_below_ = 3;
+  Start();
+  // While a sweep is being prepared, its caller does other things and then leaves.
+  const auto create_and_leave = [&] {
+    const auto meanwhile = [&] {
+      if (!absl::StrContains(Status().waiting(), "sweep s is being prepared"))
+        return absl::OkStatus();
+      std::jthread([&] {
+        EXPECT_EQ(Await(Submit(4)).state(), pb::SUCCEEDED);
+        Create(SweepOver("other", {5}));
+        Await("other");
+      }).join();
+      return absl::CancelledError("left");
+    };
+    return MessageOf(engine_->sweeps().Create(SweepOver("s", {2, 2.1}), meanwhile).status());
+  };
+  EXPECT_EQ(create_and_leave(), "left");
+  EXPECT_TRUE(absl::IsNotFound(engine_->Get("s").status()));
+  Create(SweepOver("s", {2, 2.1}));
+  OrThrow(engine_->Cancel("s"));
+  EXPECT_EQ(create_and_leave(), "left");
+  EXPECT_EQ(OrThrow(engine_->Get("s")).sweep().counts().cancelled(), 2);
+  EXPECT_EQ(Status().waiting(), "");
+}
+
+TEST_F(QueueTest, ASweepNamesItsFirstBadPointWhicheverThreadFindsOne) {
+  Start();
+  pb::CreateSweepRequest request = SweepOver("s", EvenTimes(2, 3, 200));
+  for (int i = 6; i < 200; ++i) request.mutable_grid()->mutable_points(i)->set_accuracy(-1);
+  EXPECT_THAT(MessageOf(engine_->sweeps().Create(request, absl::OkStatus).status()),
+              HasSubstr("point 7:"));
+}
+
+TEST_F(QueueTest, AResultThatIsRemovedAfterARequestFoundItIsComputedAgain) {
+  Start();
+  const int64_t first = Await(Submit(3)).id();
+  const FlowRecord found = OrThrow(engine_->queue().Prepare({SmallFlow(3)}, SweepOver("s", {})))[0];
+  ASSERT_TRUE(found.course.done());
+  OrThrow(engine_->Remove(std::to_string(first), absl::OkStatus));
+  EXPECT_EQ(Await(OrThrow(engine_->queue().Submit(found)).id()).leading(), "af");
+  EXPECT_THAT(Started(), ElementsAre(3, 3));
+}
+
+TEST(Memo, DropsWhatWasUsedLeastRecentlyAndHoldsNothingAboveItsLimit) {
+  Memo memo;
+  memo.SetLimit(25'000);
+  const auto get = [&](const std::string& key, size_t bytes) {
+    return memo.Get<int>(key, [&] { return Memo::Sized{std::make_shared<int>(), bytes}; });
+  };
+  for (const char* key : {"a", "b", "a", "c"}) get(key, 10'000);
+  auto large = get("large", 30'000);
+  EXPECT_EQ(get("large", 30'000), large);
+  large.reset();
+  for (const char* key : {"b", "large"}) EXPECT_EQ(memo.Find<int>(key), nullptr) << key;
+  for (const char* key : {"a", "c"}) EXPECT_NE(memo.Find<int>(key), nullptr) << key;
+}
+
+TEST(Memo, ALoanAboveTheLimitWaitsUntilItIsTheOnlyOne) {
+  Memo memo;
+  memo.SetLimit(100);
+  const auto borrow = [&](size_t bytes) {
+    return Stoppable([] { return absl::CancelledError("waited"); },
+                     [&] {
+                       memo.Borrow("second", bytes);
+                       return absl::OkStatus();
+                     })
+        .ok();
+  };
+  auto first = memo.Borrow("first", 60);
+  EXPECT_TRUE(borrow(40));
+  EXPECT_FALSE(borrow(200));
+  EXPECT_THAT(memo.Purposes(), ElementsAre("first"));
+  first.reset();
+  EXPECT_TRUE(borrow(200));
 }
 
 TEST_F(QueueTest, AFullQueueRefusesWithoutStoring) {
