@@ -137,9 +137,6 @@ std::string CheckSentence(const pb::Flow& flow) {
                ? "Add --converge to raise the resolution until the answer settles."
                : "The resolution cannot rise further, within the solver's limits and --memory.";
   }
-  if (flow.findings_size() == 1) {
-    return "The answer is not checked: no finer resolution fits the solver's limits and --memory.";
-  }
   const auto resolution = [](std::string* out, const pb::Finding& finding) {
     *out += ResolutionOf(finding.parameters());
   };
@@ -149,7 +146,7 @@ std::string CheckSentence(const pb::Flow& flow) {
       flow.check() == pb::CHECKED ? all.begin() : all.end() - std::min(all.size(), 3);
   return absl::StrCat(
       "The flows at ", absl::StrJoin(first, all.end(), " and at ", resolution), " agree",
-      flow.has_spread() ? ", and their scales spread by " + Percent(flow.spread()) : "", ".");
+      flow.has_spread() ? ", and the scale has a spread of " + Percent(flow.spread()) : "", ".");
 }
 
 void Warn(const pb::Job& job) {
@@ -209,7 +206,7 @@ void PrintFlow(const pb::Flow& flow, bool with_modes, std::ostream& out) {
     out << StateClause(flow) << ".\n";
   } else {
     PrintOutcome(flow, out);
-    if (!flow.findings().empty()) out << CheckSentence(flow) << "\n";
+    if (flow.findings_size() > 1) out << CheckSentence(flow) << "\n";
     if (flow.has_note()) out << flow.note() << "\n";
     if (!flow.diverged() || flow.growth().empty()) PrintEigenvalues(flow, out);
     PrintSusceptibilities(flow, out);

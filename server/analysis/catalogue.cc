@@ -5,6 +5,7 @@
 #include "common/status.h"
 #include "server/system/bands.h"
 #include "server/system/canonical.h"
+#include "server/system/fermi_bands.h"
 #include "server/system/parameter_values.h"
 #include "server/system/zone.h"
 
@@ -88,7 +89,8 @@ pb::SystemInfo Describe(const std::string& name, const System& system) {
   info.set_dimension(system.dimension());
   for (const auto& orbital : system.canonical().orbitals()) info.add_orbitals(orbital.name());
   info.mutable_parameters()->insert(system.defaults().begin(), system.defaults().end());
-  info.set_energy_unit(system.energy_unit());
+  const Model model = OrThrow(system.Evaluate({}));
+  info.set_energy_unit(FermiBands(BandEdges(model), /*mu=*/0, LargestInteraction(model)).width);
   *info.mutable_notes() = {system.notes().begin(), system.notes().end()};
   const auto built_in = BuiltInSystem(name);
   const bool is_built_in = built_in.ok() && (*built_in)->id() == system.id();

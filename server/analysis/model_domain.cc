@@ -60,7 +60,8 @@ Point PointAt(const pb::Model& model, const Eigen::VectorXd& inputs) {
   if (model.imported_flows()) {
     return {inputs, model.ends_at_max_time() ? model.max_time() : INFINITY};
   }
-  double scale_min = model.fixed().scale_min();
+  // A default that follows the bands differs a little from flow to flow, and one stands for all.
+  double scale_min = (model.fixed().has_scale_min() ? model.fixed() : model.example()).scale_min();
   for (int i = 0; i < inputs.size(); ++i) {
     if (model.inputs(i).name() == "scale_min") scale_min = inputs[i];
   }

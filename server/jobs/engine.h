@@ -57,7 +57,8 @@ class Engine {
     return Resolve(flow.parameters(), systems_.Finder());
   }
   absl::StatusOr<StateSpacePtr> SpaceOf(const pb::Flow& flow) {
-    return frg::SpaceOf(flow.parameters(), flow.imported(), systems_.Finder());
+    return frg::SpaceOf(flow.parameters(), flow.imported(), systems_.Finder(),
+                        flow.solver_version());
   }
 
   // Why jobs are held up, for those who wait for them; empty if they are not.

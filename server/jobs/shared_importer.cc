@@ -27,8 +27,10 @@ absl::Status CheckResults(const pb::Flow& flow, const Problem& problem) {
       return Invalid("it lacks the parameter ", name);
     }
   }
-  const double stop = problem.StartScale() * std::exp(-flow.final_time());
-  if (flow.start_time() != 0 || flow.start_scale() != problem.StartScale() ||
+  // Earlier versions had other start scales.
+  const double start = IsOutdated(flow) ? flow.start_scale() : problem.StartScale();
+  const double stop = start * std::exp(-flow.final_time());
+  if (flow.start_time() != 0 || flow.start_scale() != start ||
       !(flow.final_time() > 0 && std::abs(stop / flow.final_scale() - 1) < 1e-6)) {
     return Invalid("its final_scale does not fit its times");
   }

@@ -29,14 +29,21 @@ Eigen::VectorXcd Signature(const Model& model, double energy) {
   return energies.unaryExpr(phase).colwise().mean();
 }
 
+// The sizes of the hoppings within the cell, as shares of the strongest that leaves it.
+Eigen::MatrixXd HoppingsAtHome(const Model& model) {
+  double strongest = 1e-300;
+  Eigen::MatrixXd at_home = Eigen::MatrixXd::Zero(model.lattice.size(), model.lattice.size());
+  for (const auto& [cell, hopping] : model.hoppings) {
+    if (cell == Cell{}) at_home = hopping.cwiseAbs();
+    if (cell != Cell{}) strongest = std::max(strongest, hopping.cwiseAbs().maxCoeff());
+  }
+  return at_home / strongest;
+}
+
 }  // namespace
 
 std::vector<int> AtomsOf(const Model& model) {
-  double strongest = 0;
-  for (const auto& [cell, hopping] : model.hoppings) {
-    if (cell != Cell{}) strongest = std::max(strongest, hopping.cwiseAbs().maxCoeff());
-  }
-  const auto home = model.hoppings.find({});
+  const Eigen::MatrixXd at_home = HoppingsAtHome(model);
   std::vector<int> atoms(model.lattice.size());
   std::iota(atoms.begin(), atoms.end(), 0);
   for (const VertexEntry& entry : model.vertex) {
@@ -45,13 +52,24 @@ std::vector<int> AtomsOf(const Model& model) {
     // Hund's coupling joins only the orbitals of one atom, in any basis.
     const bool hops_pairs = a == b;
     const int other = hops_pairs ? entry.sites[2].orbital : b;
-    const bool is_linked =
-        home != model.hoppings.end() && std::abs(home->second(a, b)) > strongest / 4;
-    if (!hops_pairs && is_linked) continue;
+    if (!hops_pairs && at_home(a, b) > 0.25) continue;
     const auto [kept, dropped] = std::minmax({atoms[a], atoms[other]});
     std::ranges::replace(atoms, dropped, kept);
   }
   return atoms;
+}
+
+double WeightWithoutHopping(const Model& model, const Wave& wave) {
+  const Eigen::MatrixXd at_home = HoppingsAtHome(model);
+  const int size = model.lattice.size();
+  double weight = 0;
+  for (const Amplitudes& part : wave.parts) {
+    for (int i = 0; part.contains({}) && i < size * size; ++i) {
+      const bool is_local = model.lattice.Length({i % size, i / size, {}}) < kLengthTolerance;
+      if (is_local && at_home(i) < 0.01) weight += std::norm(part.at({})(i));
+    }
+  }
+  return weight;
 }
 
 Wave WithinAtoms(const Wave& wave, const std::vector<int>& atoms) {

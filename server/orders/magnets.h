@@ -15,6 +15,9 @@ namespace frg::orders {
 // with each other, and that no strong hopping joins. So the legs of a ladder are two.
 std::vector<int> AtomsOf(const Model& model);
 
+// The weight between orbitals at one position that no hopping joins. No current can flow there.
+double WeightWithoutHopping(const Model& model, const Wave& wave);
+
 // The entries within atoms.
 Wave WithinAtoms(const Wave& wave, const std::vector<int>& atoms);
 

@@ -117,6 +117,11 @@ Description Namer::Describe(const Wave& modes, bool is_spin) {
         absl::StrCat(modes.is_pair ? "The triplet's d-vector points " : "The spins point ",
                      DirectionInWords(parts.directions), "."));
   }
+  if (skeleton_->rank == 1 && out.name.label == "sdw") {
+    out.remarks.emplace_back(
+        "A doped chain may be a Luttinger liquid, in which this wave grows only like a power. "
+        "The scale then marks no transition, and falls steeply as vstop rises.");
+  }
   return out;
 }
 
@@ -212,8 +217,8 @@ void Namer::DescribeDensity(const Wave& wave, bool is_spin, Description& out) {
   if (totals >= kOnAtoms * whole) {
     traits.carrier = Carrier::kAtoms;
   } else if (ParityUnderTimeReversal(wave).value_or(1) < 0) {
-    traits.carrier =
-        within_atoms >= kOnAtoms * whole ? Carrier::kCurrentsInAtoms : Carrier::kCurrents;
+    const double local = std::max(within_atoms, WeightWithoutHopping(stripped_, wave));
+    traits.carrier = local >= kOnAtoms * whole ? Carrier::kCurrentsInAtoms : Carrier::kCurrents;
   } else {
     traits.carrier = within_atoms >= kOnAtoms * whole ? Carrier::kOrbitals : Carrier::kBonds;
   }

@@ -48,6 +48,7 @@ class Tables {
   virtual size_t bytes() const = 0;
 };
 
+inline constexpr int kLightCheck = 0;
 inline constexpr int kMostChecks = 3;
 
 class Problem;
@@ -80,8 +81,9 @@ class Problem {
 
   // The same problem `rung` steps up the ladder of resolutions, from 1. Null beyond its top.
   virtual ProblemPtr Finer(int rung) const = 0;
-  // A problem to check this one with, numbered from 1 to kMostChecks: a little finer, and solved no
-  // more accurately than a comparison needs. Null if there is none.
+  // A problem to check this one with, numbered from 1 to kMostChecks: finer, and solved no more
+  // accurately than a comparison needs. Null if there is none. kLightCheck is a cheaper one, which
+  // is enough for a flow that stays far from diverging.
   virtual ProblemPtr Check(int number) const = 0;
 
   virtual std::unique_ptr<const Tables> MakeTables() const = 0;

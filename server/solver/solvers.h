@@ -26,7 +26,7 @@ bool ResolvesQuickly(const pb::Parameters& requested);
 
 // Of the frames of a flow with these complete parameters, from that version of its solver.
 absl::StatusOr<StateSpacePtr> SpaceOf(const pb::Parameters& parameters, bool imported,
-                                      const SystemFinder& find, int solver_version = 0);
+                                      const SystemFinder& find, int solver_version);
 
 // The solver for requests that name none.
 SolverVersion DefaultSolver();

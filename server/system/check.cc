@@ -21,7 +21,8 @@ bool IsReserved(const std::string& name) {
       // In expressions.
       "cos exp inf infinity nan pi sin sqrt "
       // Settings of a flow.
-      "accuracy dmu filling hop_range keep mesh mu nk range regulator scale_min system system_id vstop zoom "
+      "accuracy dmu filling hop_range keep mesh mu nk range regulator scale_min system system_id "
+      "vstop zoom "
       // Columns of tables.
       "cached channel competing confidence critical_scale degeneracy diverged error final_scale "
       "findings id incommensurate l leading max_coupling name note parity plateau q qx qy qz "

@@ -44,7 +44,7 @@ System::System(SystemSource source)
     throw StatusError(Invalid(origins().Of("hopping"), ": the bands have no width"));
   }
   // The nudge rounds a tie upwards in any units.
-  energy_unit_ = RoundToDigits(width * (1 + 1e-9), 2);
+  bandwidth_ = RoundToDigits(width * (1 + 1e-9), 2);
 }
 
 absl::StatusOr<System::Pointer> System::FromSource(SystemSource source, const Attachments& files) {

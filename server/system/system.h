@@ -40,8 +40,8 @@ class System {
   bool has_fixed_geometry() const { return fixed_terms_.has_value(); }
   const std::set<std::string>& geometry_parameters() const { return geometry_parameters_; }
   const ParameterValues& defaults() const { return defaults_; }
-  // E: the whole bandwidth at the defaults, to two digits.
-  double energy_unit() const { return energy_unit_; }
+  // Of all bands together at the defaults, to two digits.
+  double bandwidth() const { return bandwidth_; }
 
   // All parameters: those `given`, and the defaults of the others. The methods below do this too.
   absl::StatusOr<ParameterValues> Resolve(const ParameterValues& given) const;
@@ -69,7 +69,7 @@ class System {
   ParameterValues defaults_;
   std::set<std::string> geometry_parameters_, band_parameters_;
   std::optional<PlacedTerms> fixed_terms_;  // unless the geometry depends on parameters
-  double energy_unit_ = 0;
+  double bandwidth_ = 0;
 };
 
 // The most memory that making a StateCount takes.

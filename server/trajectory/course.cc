@@ -10,6 +10,22 @@ namespace {
 constexpr size_t kFindingsInARow = 3;
 // The plateau from which on each check is made. docs/accuracy.md has the measured effect.
 constexpr std::array<double, kMostChecks> kPlateausToCheck = {0, 0.6, 0.75};
+// A scale that a check has moved by this share is checked again.
+constexpr double kDoubtfulDistance = 0.15;
+
+// A check goes only a part of the way to the converged scale. These make the spread cover that in
+// nine cases of ten (docs/accuracy.md).
+constexpr double kSpreadPerDistance = 2;
+constexpr double kLeastSpread = 0.02;
+
+// As shares of vstop. Pairing needs far less, since its loop grows without end.
+bool IsCalm(const pb::Flow& summary, double vstop) {
+  constexpr double kCalmPlateau = 0.35;
+  constexpr double kCalmPairing = 0.05;
+  const auto pairing = summary.lowest().find("pairing");
+  return !summary.diverged() && summary.plateau() < kCalmPlateau &&
+         pairing != summary.lowest().end() && -pairing->second < kCalmPairing * vstop;
+}
 
 }  // namespace
 
@@ -46,16 +62,36 @@ void Course::Record(const pb::Flow& summary, int64_t result) {
   finding.set_leading(summary.leading());
   if (summary.has_instability()) *finding.mutable_instability() = summary.instability();
   finding.set_plateau(summary.plateau());
+  is_calm_ = is_calm_ && IsCalm(summary, finding.parameters().vstop());
   next_ = climbing_ ? AfterClimb() : AfterCheck();
 }
 
-Course::Step Course::AfterCheck() {
-  const int checks = static_cast<int>(findings_.size()) - 1;
+bool Course::IsInDoubt() const {
+  if (findings_.size() == 1) return true;
+  if (last_check_ == kMostChecks || is_calm_ || !Agree()) return false;
   const double plateau = std::ranges::max(findings_, {}, &pb::Finding::plateau).plateau();
-  if (checks < kMostChecks && plateau >= kPlateausToCheck.at(checks) && Agree()) {
-    Step step{first_.problem->Check(checks + 1), pb::SUMMARY};
-    if (step.problem && allows_(step)) return step;
+  return plateau >= kPlateausToCheck.at(last_check_) || Distance() >= kDoubtfulDistance;
+}
+
+// Where the first check does not fit, the light one is better than none.
+Course::Step Course::NextCheck() {
+  std::vector<int> numbers = {last_check_ + 1};
+  if (findings_.size() == 1) {
+    numbers = is_calm_ ? std::vector{kLightCheck, 1} : std::vector{1, kLightCheck};
   }
+  for (int number : numbers) {
+    Step step{first_.problem->Check(number), pb::SUMMARY};
+    if (!step.problem || !allows_(step)) continue;
+    // The limits may leave two checks the same.
+    if (step.problem->Key() == next_.problem->Key()) break;
+    last_check_ = number;
+    return step;
+  }
+  return {};
+}
+
+Course::Step Course::AfterCheck() {
+  if (Step step = IsInDoubt() ? NextCheck() : Step(); step.problem) return step;
   if (check_ == pb::CHECKED || (check_ == pb::RESOLVING && Agree())) return {};
   // An error bar comes from flows at the full accuracy.
   if (Agree()) findings_.resize(1);
@@ -85,18 +121,29 @@ bool Course::Agree() const {
          });
 }
 
+double Course::Distance() const {
+  const pb::Finding& own = answer_ == results_.front() ? findings_.front() : findings_.back();
+  double distance = 0;
+  for (const pb::Finding& finding : Compared()) {
+    distance = std::max(distance, std::abs(finding.final_scale() / own.final_scale() - 1));
+  }
+  return distance;
+}
+
 void Course::Conclude(pb::Flow& flow) const {
   if (findings_.empty()) return;
   *flow.mutable_parameters() = answered_->Parameters();
   *flow.mutable_findings() = {findings_.begin(), findings_.end()};
   if (!Agree()) flow.set_leading(kUnresolved);
+  if (findings_.size() == 1) {
+    flow.set_note(
+        "The answer is not checked: no finer resolution fits the solver's limits and --memory.");
+    return;
+  }
   // Without a divergence the final scale is just scale_min.
   if (!std::ranges::all_of(Compared(), &pb::Finding::diverged)) return;
-  const pb::Finding& own = answer_ == results_.front() ? findings_.front() : findings_.back();
-  for (const pb::Finding& finding : Compared()) {
-    const double distance = std::abs(finding.final_scale() / own.final_scale() - 1);
-    flow.set_spread(std::max(flow.spread(), distance));
-  }
+  flow.set_spread(climbing_ ? Distance()
+                            : std::hypot(kSpreadPerDistance * Distance(), kLeastSpread));
 }
 
 }  // namespace frg

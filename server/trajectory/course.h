@@ -1,9 +1,9 @@
 // The computations that one request takes, one after the other (see Check in flow.proto).
 //
-// The first is the requested problem. A check follows it, and up to two more if a flow has lingered
-// near vstop, since only then can a peak that both have missed end the flow. If these disagree, or
-// if the request is to converge anyway, the resolution may rise until three findings in a row
-// agree.
+// The first is the requested problem. A check follows it: a light one if the flow has stayed far
+// from diverging. Up to two more follow while the answer is in doubt, which is if a flow has
+// lingered near vstop or the scale has moved much. If these disagree, or if the request is to
+// converge anyway, the resolution may rise until three findings in a row agree.
 #pragma once
 
 #include <cstdint>
@@ -45,16 +45,22 @@ class Course {
 
  private:
   Step Rung(int rung) const;
+  bool IsInDoubt() const;
+  Step NextCheck();
   Step AfterCheck();
   Step AfterClimb();
   // Of the findings that count: all, or the last three where the resolution rose.
   absl::Span<const pb::Finding> Compared() const;
   bool Agree() const;
+  // The largest relative distance of their scales from the answer's.
+  double Distance() const;
 
   Step first_{}, next_{};
   pb::Check check_ = pb::UNCHECKED;
   Allows allows_;
   bool climbing_ = false;
+  bool is_calm_ = true;  // all flows so far have stayed far from diverging
+  int last_check_ = kLightCheck - 1;
   int rung_ = 0;
   std::vector<pb::Finding> findings_;
   std::vector<int64_t> results_;

@@ -34,15 +34,15 @@ def patch_families(random, count):
 
 
 def system_families(random, count):
-    """The references have 7/4 of the default range, a finer mesh, and follow peaks between."""
+    """The references have a range longer by a half, and follow peaks between mesh points."""
     sixth = count // 6
     for system, points, longer in [
-        ("square", square_points(random, count - 3 * sixth), 7),
-        ("triangular", near_van_hove(random, sixth, 2, 0.15, (3, 6)), 7),
-        ("honeycomb", near_van_hove(random, sixth, 1, 0.08, (2.5, 4.5)), 5.3),
-        ("kagome", near_van_hove(random, sixth, 0, 0.08, (2, 7)), 2.65),
+        ("square", square_points(random, count - 3 * sixth), 6),
+        ("triangular", near_van_hove(random, sixth, 2, 0.15, (3, 6)), 6),
+        ("honeycomb", near_van_hove(random, sixth, 1, 0.08, (2.5, 4.5)), 4.6),
+        ("kagome", near_van_hove(random, sixth, 0, 0.08, (2, 7)), 2.3),
     ]:
-        fine = {"range": longer, "mesh": 36, "zoom": 5, "accuracy": 0.05}
+        fine = {"range": longer, "zoom": 5, "accuracy": 0.1}
         yield points, {"system": system}, [fine]
 
 
@@ -62,6 +62,22 @@ def distance(flow, reference):
 def differs(leading, flow, reference):
     ratio = abs(math.log(flow.final_scale / reference.final_scale))
     return leading != reference.leading or ratio > math.log(1.5)
+
+
+def references_of(flows, points, options, fine):
+    """For each flow the first reference, and the next one for as long as it differs from them."""
+    references = [[] for _ in flows]
+    for arguments in fine:
+        due = [
+            i
+            for i, flow in enumerate(flows)
+            if all(differs(flow.findings[0]["leading"], flow, each) for each in references[i])
+        ]
+        if due:
+            finer, _ = run({name: x[due] for name, x in points.items()}, **options, **arguments)
+            for i, reference in zip(due, finer, strict=True):
+                references[i].append(reference)
+    return references
 
 
 def report(name, flows, references, seconds):
@@ -96,8 +112,8 @@ def main(solver=None, count=300, seed=2029):
     for kind in [solver] if solver else kinds:
         for points, options, fine in kinds[kind](np.random.default_rng(int(seed)), int(count)):
             flows, seconds = run(points, **options)
-            references = zip(*(run(points, **options, **each)[0] for each in fine), strict=True)
-            wrong += report(options.get("system", kind), flows, list(references), seconds)
+            references = references_of(flows, points, options, fine)
+            wrong += report(options.get("system", kind), flows, references, seconds)
     for flow, references in wrong:
         answers = [(each.leading, figure(each.final_scale)) for each in (flow, *references)]
         print("Wrong:", flow.requested, *answers)

@@ -53,7 +53,7 @@ TEST(Bands, TheEnergyUnitIsTheBandwidthToTwoDigits) {
                                    {"kagome", 6},
                                    {"cubic", 12},
                                    {"pnictide", 12}}) {
-    EXPECT_EQ(OrThrow(BuiltInSystem(name))->energy_unit(), unit) << name;
+    EXPECT_EQ(OrThrow(BuiltInSystem(name))->bandwidth(), unit) << name;
   }
 }
 

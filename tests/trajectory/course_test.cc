@@ -40,12 +40,25 @@ std::vector<int> Resolutions(const pb::Flow& flow) {
 }
 
 TEST(Course, ACheckLeavesTheResultAndAddsTheSpread) {
-  const pb::Flow flow = Follow(pb::CHECKED, {{48, {"af", 0.1}}, {64, {"af", 0.149}}});
+  const pb::Flow flow = Follow(pb::CHECKED, {{48, {"af", 0.1}}, {64, {"af", 0.11}}});
   EXPECT_THAT(Resolutions(flow), ElementsAre(48, 64));
   EXPECT_EQ(flow.leading(), "af");
   EXPECT_EQ(flow.final_scale(), 0.1);
-  EXPECT_NEAR(flow.spread(), 0.49, 1e-12);
+  EXPECT_NEAR(flow.spread(), std::hypot(0.2, 0.02), 1e-12);
   EXPECT_TRUE(Follow(pb::UNCHECKED, {{48, {"af", 0.1}}}).findings().empty());
+}
+
+TEST(Course, AScaleThatMovesMuchIsCheckedAgain) {
+  const pb::Flow flow = Follow(pb::CHECKED, {{48, {"af", 0.1}}, {64, {"af", 0.149}}});
+  EXPECT_THAT(Resolutions(flow), ElementsAre(48, 64, 72, 96));
+  EXPECT_EQ(flow.leading(), "af");
+}
+
+TEST(Course, SaysSoIfNoCheckFits) {
+  const pb::Flow flow = Follow(pb::CHECKED, {{48, {"af", 0.1}}}, /*largest=*/50);
+  EXPECT_EQ(flow.leading(), "af");
+  EXPECT_THAT(flow.note(), HasSubstr("not checked"));
+  EXPECT_FALSE(flow.has_spread());
 }
 
 TEST(Course, AnotherOrderOrScaleIsUnresolved) {

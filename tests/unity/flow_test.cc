@@ -197,7 +197,7 @@ TEST(UnityParameters, EachRefusalNamesItsCause) {
               HasSubstr("at most 40000 points"));
   EXPECT_THAT(with([](auto& p) { p.mesh.points[2] = 12; }), HasSubstr("each of the 2 directions"));
   EXPECT_THAT(with([](auto& p) { p.mu = NAN; }), HasSubstr("mu is nan"));
-  EXPECT_THAT(with([](auto& p) { p.mu = 1e5; }), HasSubstr("over 1000 times"));
+  EXPECT_THAT(with([](auto& p) { p.mu = 1e5; }), HasSubstr("over 10,000 times"));
   EXPECT_THAT(with([](auto& p) { p.vstop = 2; }), HasSubstr("exceed the bare interaction (3)"));
   EXPECT_THAT(with([](auto& p) { p.accuracy = 1; }), HasSubstr("accuracy is 1"));
   EXPECT_THAT(with([](auto& p) { p.scale_min = 8; }), HasSubstr("below the start scale 8"));

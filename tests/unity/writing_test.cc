@@ -159,7 +159,7 @@ Parameters ParametersOf(const Sketch& sketch, const Physics& physics, Mesh mesh)
   Parameters parameters = OrThrow(Parameters::Defaults(sketch.Build(), {}, physics.mu));
   SetHopRange(physics.hop_range, parameters);
   parameters.mesh = mesh;
-  parameters.scale_min = 0.005;
+  parameters.scale_min = 0.001;
   return parameters;
 }
 
@@ -170,16 +170,17 @@ TEST_P(Rewritten, ASystemKeepsItsNameAndScale) {
   const Physics physics = RandomPhysics(GetParam() % kFamilies, dice);
   Sketch sketch = SketchOf(BuiltInModel(physics.system, physics.values));
   const bool is_small = sketch.positions.size() == 1;
-  const Parameters plain = ParametersOf(sketch, physics, Mesh::Even(2, 12));
+  const int choice = dice.Below(is_small ? 6 : 4);
+  const Parameters plain = ParametersOf(sketch, physics, Mesh::Even(2, choice < 4 ? 12 : 24));
   const FlowResult expected = Solve(plain);
   ASSERT_TRUE(expected.diverged);
 
-  // Each cell's mesh has the wave vectors of the first one.
+  // The first four meshes have the very wave vectors of the plain one, and the others about as
+  // many.
   const std::vector<std::pair<std::array<int, 4>, Mesh>> cells = {
       {{1, 0, 0, 1}, {{12, 12, 1}}},  {{1, 1, 0, 1}, {{12, 12, 1}}},
       {{2, 0, 0, 1}, {{6, 12, 1}}},   {{1, 0, 0, 2}, {{12, 6, 1}}},
       {{1, -1, 1, 1}, {{12, 12, 1}}}, {{2, -1, 1, 1}, {{12, 12, 1}}}};
-  const int choice = dice.Below(is_small ? 6 : 4);
   Eigen::Matrix3i cell = Eigen::Matrix3i::Identity();
   cell.topLeftCorner<2, 2>() = Eigen::Matrix2i(cells[choice].first.data()).transpose();
   std::string how = absl::StrCat(physics.system, " in cell ", choice);

@@ -66,6 +66,7 @@ class PatchProblem final : public Problem {
   ProblemPtr Check(int number) const override {
     constexpr std::array<double, 4> kFactors = {1, 4 / 3.0, 1.5, 2};
     constexpr double kCoarsest = 0.1;
+    if (number == kLightCheck) return nullptr;
     return Refined(kFactors.at(number - 1), kFactors.at(number),
                    RoundToDigits(std::min(kCoarsest, 10 * parameters_.accuracy), 12));
   }

@@ -13,6 +13,7 @@
 #include "server/solver/unity/line_propagator.h"
 #include "server/solver/unity/responses.h"
 #include "server/solver/unity/tables.h"
+#include "server/solver/unity/truncation.h"
 #include "server/system/symmetry.h"
 
 namespace frg::unity {
@@ -72,6 +73,9 @@ Sizes LargestSizes(const Parameters& parameters) {
   std::string key =
       absl::StrCat("sizes ", system.id(), " ", absl::StrJoin(parameters.mesh.points, ","), " ",
                    Shortest(parameters.range));
+  if (parameters.hop_range) {
+    absl::StrAppend(&key, " ", *parameters.hop_range, " ", BondsOf(parameters).size());
+  }
   double factor = 1;
   for (auto& [name, value] : generic.values) {
     factor += 0.0137;
@@ -81,7 +85,7 @@ Sizes LargestSizes(const Parameters& parameters) {
     if (system.geometry_parameters().contains(name)) {
       absl::StrAppend(&key, "=", Shortest(value));
     } else {
-      value = factor * (usual != 0 ? usual : 0.01 * std::min(1.0, system.energy_unit()));
+      value = factor * (usual != 0 ? usual : 0.01 * std::min(1.0, system.bandwidth()));
     }
   }
   const auto sizes = Memo::Shared().Get<std::optional<Sizes>>(key, [&] {

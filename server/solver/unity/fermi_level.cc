@@ -1,27 +1,10 @@
 #include "server/solver/unity/fermi_level.h"
 
-#include <map>
-#include <mutex>
-
+#include "common/memo.h"
 #include "common/status.h"
 
 namespace frg::unity {
 namespace {
-
-// Each takes a few kilobytes.
-template <typename Value, typename Make>
-std::shared_ptr<const Value> Recalled(const std::string& key, const Make& make) {
-  constexpr size_t kRemembered = 64;
-  static auto* const mutex = new std::mutex;
-  static auto* const known = new std::map<std::string, std::shared_ptr<const Value>>;
-  std::unique_lock lock(*mutex);
-  if (const auto found = known->find(key); found != known->end()) return found->second;
-  lock.unlock();
-  const auto value = std::make_shared<const Value>(make());
-  lock.lock();
-  if (known->size() >= kRemembered) known->clear();
-  return (*known)[key] = value;
-}
 
 std::string KeyOfBands(const System& system, const ParameterValues& values) {
   return absl::StrCat(system.id(), " ", system.BandKey(values));
@@ -29,8 +12,10 @@ std::string KeyOfBands(const System& system, const ParameterValues& values) {
 
 FermiBands BandsOf(const System& system, const ParameterValues& values, double mu) {
   const Model model = OrThrow(system.Evaluate(values));
-  const auto edges =
-      Recalled<BandEdges>(KeyOfBands(system, values), [&] { return BandEdges(model); });
+  const auto edges = Memo::Shared().Get<BandEdges>("edges " + KeyOfBands(system, values), [&] {
+    return Memo::Sized{std::make_shared<BandEdges>(model),
+                       2 * sizeof(double) * model.lattice.size()};
+  });
   return {*edges, mu, LargestInteraction(model)};
 }
 
@@ -43,10 +28,13 @@ FermiLevel::FermiLevel(const System& system, const ParameterValues& values, doub
   }
   const double usual = BandsOf(system, system.defaults(), mu).width;
   start_scale = usual >= bands.width / 2 && usual <= 2 * bands.width ? usual : bands.width;
-  const std::string key = absl::StrCat(KeyOfBands(system, values), bands.first, "-", bands.last);
-  skeleton = Recalled<Skeleton>(key, [&] {
+  const std::string key =
+      absl::StrCat("skeleton ", KeyOfBands(system, values), bands.first, "-", bands.last);
+  skeleton = Memo::Shared().Get<Skeleton>(key, [&] {
     const Model model = OrThrow(system.Evaluate(values));
-    return Skeleton(model, ActiveOrbitals(model, bands));
+    const auto made = std::make_shared<Skeleton>(model, ActiveOrbitals(model, bands));
+    return Memo::Sized{made, sizeof(Skeleton) + sizeof(Orbital) * made->lattice.orbitals.size() +
+                                 sizeof(Bond) * made->links.size()};
   });
 }
 

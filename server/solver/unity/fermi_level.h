@@ -11,7 +11,7 @@
 namespace frg::unity {
 
 struct FermiLevel {
-  // `values` must be resolved. Throws StatusError. The last few band structures are remembered, so
+  // `values` must be resolved. Throws StatusError. The Memo keeps what it finds, so
   // that a sweep over mu or the interaction looks at its bands once.
   FermiLevel(const System& system, const ParameterValues& values, double mu);
 

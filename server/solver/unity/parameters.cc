@@ -124,7 +124,7 @@ absl::Status Parameters::Check() const {
                    ", which is over 10,000 times their width at the Fermi level, ", unit);
   }
   const double bare = LargestInteraction(model);
-  const double highest = 125 * std::max(unit, system->energy_unit());
+  const double highest = 125 * std::max(unit, system->bandwidth());
   FRG_RETURN_IF_ERROR(
       Require(vstop > bare && vstop <= highest, "vstop", vstop,
               absl::StrCat("exceed the bare interaction (", bare, ") and be at most ", highest)));
@@ -149,9 +149,9 @@ Parameters Parameters::Canonical() const {
   for (auto& [name, value] : p.values) {
     const auto usual = system->defaults().find(name);
     const bool has_scale = usual != system->defaults().end() && usual->second != 0;
-    tidy(value, has_scale ? std::abs(usual->second) : std::min(1.0, system->energy_unit()));
+    tidy(value, has_scale ? std::abs(usual->second) : std::min(1.0, system->bandwidth()));
   }
-  tidy(p.mu, system->energy_unit());
+  tidy(p.mu, system->bandwidth());
   for (double* x : {&p.range, &p.vstop, &p.scale_min, &p.accuracy}) tidy(*x, 0);
   if (p.hop_range) tidy(*p.hop_range, 0);
   return p;

@@ -86,7 +86,8 @@ class UnityProblem final : public Problem {
     return Sibling(finer);
   }
 
-  // With a range that is longer by a third, then by two thirds, or by as much as the limits allow.
+  // With one more shell of bonds, with a range that is longer by a third, and by two thirds; or by
+  // as much as the limits allow.
   ProblemPtr Check(int number) const override {
     constexpr double kCoarsest = 0.1;
     constexpr std::array<double, 3> kFactors = {1, 4.0 / 3, 5.0 / 3};
@@ -96,7 +97,7 @@ class UnityProblem final : public Problem {
         parameters_.system->dimension() == 2 ? parameters_ : WithMesh(1.25, parameters_);
     coarse.accuracy = RoundToDigits(std::min(kCoarsest, 10 * parameters_.accuracy), 12);
     const std::vector<unity::Parameters> longer = LongerRanges(coarse, kFactors.at(number));
-    const size_t earlier = number == 1 ? 0 : LongerRanges(coarse, kFactors.at(number - 1)).size();
+    const size_t earlier = number <= 1 ? 0 : LongerRanges(coarse, kFactors.at(number - 1)).size();
     for (size_t count = longer.size(); count > earlier; --count) {
       if (ProblemPtr check = Sibling(longer[count - 1])) return check;
     }

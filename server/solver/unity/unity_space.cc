@@ -23,7 +23,7 @@ class UnitySpace final : public StateSpace {
         layout_(std::move(layout)),
         // Version 1 started at the whole bandwidth.
         responses_(solver_version == 1
-                       ? unity::Responses(layout_, parameters_.system->energy_unit(), false)
+                       ? unity::Responses(layout_, parameters_.system->bandwidth(), false)
                        : unity::Responses(layout_, parameters_.start_scale())),
         dimension_(layout_.lattice().dimension) {}
 

@@ -85,8 +85,9 @@ class Flow(DaemonTabular):
             "reciprocal vectors."
             if self.instability
             else None,
+            *(self.instability or {}).get("remarks", []),
             f"Competing: {', '.join(self.competing)}." if self.competing else None,
-            None if self.spread is None else f"Finer flows differ by {self.spread:.1%} in scale.",
+            None if self.spread is None else f"The scale has a spread of {self.spread:.1%}.",
             self.note,
         ]
 
