@@ -29,17 +29,27 @@ add_tests(thread_tests LABEL threads
   SOURCES jobs/threads_test.cc
   LIBRARIES frg_analysis frg_programs frg_slurm SQLiteCpp)
 
+add_tests(reader_tests LABEL input
+  SOURCES system/file_test.cc system/wannier_test.cc
+  LIBRARIES frg_system)
+
+add_tests(table_tests LABEL threads
+  SOURCES unity/tables_test.cc
+  LIBRARIES frg_unity)
+
 # The tests above run the code in their own process. Sanitizers cannot follow Debian's gRPC, which
 # the programs use.
 if(FRG_SANITIZE)
-  # These compile much faster so, and have little to do in those tests.
+  # These compile much faster so, which outweighs what they have to do in those tests.
   foreach(target frg_analysis frg_client frg_dmd frg_programs frg_slurm frg_stubs frg_surrogate
                  frg_system frg_unity)
     target_compile_options(${target} PRIVATE -O0)
   endforeach()
-  foreach(target frg_dmd frg_system frg_unity)
-    target_compile_options(${target} PRIVATE -fno-sanitize=undefined)
-  endforeach()
+  target_compile_options(frg_dmd PRIVATE -fno-sanitize=undefined)
+  if(FRG_SANITIZE MATCHES address)
+    # reader_tests build thousands of systems. CMake would drop a second plain -O1.
+    target_compile_options(frg_system PRIVATE SHELL:-O1)
+  endif()
   return()
 endif()
 add_dependencies(frg_programs frgd frgctl)
@@ -51,8 +61,7 @@ add_tests(solver_tests LABEL solver
 target_compile_options(solver_tests PRIVATE -O1)  # they hold plain loops over the zone
 
 add_tests(system_tests LABEL unity
-  SOURCES system/bands_test.cc system/file_test.cc system/symmetry_test.cc
-          system/wannier_test.cc
+  SOURCES system/bands_test.cc system/symmetry_test.cc
   LIBRARIES frg_system)
 add_tests(unity_tests LABEL unity
   SOURCES unity/degenerate_test.cc unity/dense_test.cc unity/flow_test.cc unity/invariance_test.cc
