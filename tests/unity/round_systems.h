@@ -3,6 +3,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <random>
 
 #include "tests/system/systems.h"
@@ -43,7 +44,7 @@ inline Sketch RoundSketch(Dice& dice, int dimension, int orbitals, bool spin_orb
   // One hopping always leaves the cell, so that some band has a width.
   const Bond certain{0, 0, cells[1 + dice.Below(static_cast<int>(cells.size()) - 1)]};
   const int rarity = dice.Among({2, 4, 10});
-  const Complex odd = dice.Among<Complex>({0.5, 0.25, {0, 1}});
+  const auto odd = dice.Among<Complex>({0.5, 0.25, {0, 1}});
   for (const Bond& bond : bonds) {
     if (bond != certain && dice.Below(rarity) != 0) continue;
     sketch.hoppings.push_back({"", bond, dice.Among<Complex>({-1, -1, 1, odd})});
