@@ -41,8 +41,8 @@ add_tests(table_tests LABEL threads
 # the programs use.
 if(FRG_SANITIZE)
   # These compile much faster so, which outweighs what they have to do in those tests.
-  foreach(target frg_analysis frg_client frg_dmd frg_programs frg_slurm frg_stubs frg_surrogate
-                 frg_system frg_unity)
+  foreach(target frg_analysis frg_client frg_dmd frg_orders frg_programs frg_slurm frg_stubs
+                 frg_surrogate frg_system frg_unity)
     target_compile_options(${target} PRIVATE -O0)
   endforeach()
   target_compile_options(frg_dmd PRIVATE -fno-sanitize=undefined)

@@ -199,13 +199,13 @@ absl::StatusOr<std::shared_ptr<const Surrogate>> Models::Load(const std::string&
     FRG_ASSIGN_OR_RETURN(Arrays arrays, store_.ReadArrays(record.id));
     FRG_ASSIGN_OR_RETURN(auto surrogate, Assemble(record.model, std::move(arrays)));
     loaded_.emplace_front(record.id, std::move(surrogate));
-    // Calls account for the models that they use. Idle ones must stay a small part of the budget.
+    // Calls account for the models that they use. Idle ones have a share of their own.
     size_t idle_bytes = 0;
     size_t count = 0;
     loaded_.remove_if([&](const auto& entry) {
       if (count++ == 0) return false;
       idle_bytes += entry.second->bytes();
-      return count > kLoadedModels || idle_bytes > engine_.scheduler().memory_budget() / 16;
+      return count > kLoadedModels || idle_bytes > engine_.scheduler().idle_model_bytes();
     });
   }
   return loaded_.front().second;

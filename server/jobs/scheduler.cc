@@ -10,9 +10,9 @@
 namespace frg {
 
 MemoryShares::MemoryShares(size_t memory) : total(memory) {
-  const size_t idle = std::min(memory / 8, size_t{768} << 20);
-  memo = idle / 6;
-  tables = idle - 2 * memo;
+  const size_t idle = std::min(memory / 8, size_t{1024} << 20);
+  memo = models = idle / 6;
+  tables = idle - 2 * memo - models;
   jobs = memory - idle;
 }
 

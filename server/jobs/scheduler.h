@@ -82,6 +82,7 @@ struct MemoryShares {
 
   size_t total;
   size_t memo;    // the Memo's limit, which it takes twice
+  size_t models;  // surrogates that no call uses
   size_t tables;  // that solvers keep between jobs
   size_t jobs;
 };
@@ -105,6 +106,7 @@ class Scheduler {
 
   int threads() const { return threads_; }
   bool remote(const Problem& problem) const { return is_remote_ && is_remote_(problem); }
+  size_t idle_model_bytes() const { return MemoryShares(total_memory_).models; }
   size_t memory_budget() const { return memory_budget_; }
 
   void Add(const Demand& demand);

@@ -138,10 +138,7 @@ Pattern PatternOf(const Wave& totals, const Lattice& lattice) {
 
 bool Alternates(const Model& model, double energy, const Wave& within_atoms) {
   constexpr double kLeastSplitting = 1e-3;
-  const Amplitudes& largest = *std::ranges::max_element(
-      within_atoms.parts, {},
-      [](const Amplitudes& part) { return Wave{.parts = {part}}.Weight(); });
-  Eigen::MatrixXcd field = largest.begin()->second;
+  Eigen::MatrixXcd field = within_atoms.LargestPart().begin()->second;
   field *= MostRealPhase(field.diagonal()) * energy / (8 * field.cwiseAbs().maxCoeff());
   const auto with = [&](double spin) {
     Model polarised = model;

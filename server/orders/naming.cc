@@ -137,7 +137,7 @@ Namer::Shaped Namer::Analyse(const Wave& wave, Move move) {
     taken = taken.Centred(frame.centre);
     Representation representation(lattice, frame.group, taken);
     if (representation.weight >= kPure || level + 1 == kTolerances.size()) {
-      return {*primitive, std::move(taken), std::move(representation)};
+      return {*primitive, frame.centre, std::move(taken), std::move(representation)};
     }
   }
 }
@@ -157,9 +157,12 @@ void Namer::DescribePairs(const Wave& modes, const Wave& singlet, const Wave& tr
                                           100 * singlet_weight, 100 - 100 * singlet_weight));
   }
   if (traits.at_rest && representation.IsTrivial()) {
-    Model centred = model_;
-    centred.hoppings = Wave{.parts = {model_.hoppings}}.Centred(modes.q / 2).parts[0];
-    traits.sign = SignOfGap(centred, mu_, modes.Centred(modes.q / 2).parts[0]);
+    // Only a mixture needs the bands with their spin.
+    const bool is_mixed = traits.singlet && traits.triplet;
+    traits.sign = is_mixed ? SignOfGap(CentredAt(modes.q / 2, model_), mu_,
+                                       modes.Centred(modes.q / 2).LargestPart())
+                           : SignOfGap(CentredAt(main.centre, main.primitive.model()), mu_,
+                                       main.wave.LargestPart());
     // Without a threefold or higher axis s and d have one symmetry, and nodes tell them apart.
     const auto is_high = [](const Eigen::Matrix3d& element) { return RotationOrder(element) > 2; };
     if (has_singlet && traits.sign == GapSign::kWithinSheets &&

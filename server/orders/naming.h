@@ -42,6 +42,7 @@ class Namer {
   // A wave in the primitive cell, with the symmetry that it keeps.
   struct Shaped {
     const Primitive& primitive;
+    Eigen::Vector3d centre;  // the origin of the wave's momenta
     Wave wave;
     Representation representation;
   };

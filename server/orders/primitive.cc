@@ -133,9 +133,7 @@ const Primitive::Frame& Primitive::FrameAbout(const Eigen::Vector3d& near) const
   Frame best;
   for (int i = 0; i < halves.size() && best.group.size() < enough; ++i) {
     const Eigen::Vector3d centre = near + halves.Fraction(halves.Point(i));
-    Model centred = model_;
-    centred.hoppings = HoppingsOf(model_).Centred(centre).parts[0];
-    std::vector<Operation> group = FindSymmetry(centred, tolerance_);
+    std::vector<Operation> group = FindSymmetry(CentredAt(centre, model_), tolerance_);
     if (group.size() > best.group.size()) best = {centre, std::move(group)};
   }
   return frames_.emplace_back(near, std::move(best)).second;

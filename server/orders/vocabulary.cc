@@ -88,7 +88,8 @@ Name NameOf(const PairTraits& traits) {
         absl::StrCat("mixed ", name.title, " and ", WaveOf(*traits.triplet), "-wave triplet");
   }
   name.title += " superconductor";
-  if (traits.partners > 1) name.title += traits.partners == 2 ? " (doublet)" : " (three partners)";
+  if (traits.partners > 1)
+    name.title += traits.partners == 2 ? ", a doublet" : ", with three partners";
   if (changes_sign) {
     name.title += traits.sign == GapSign::kBetweenSheets
                       ? ", whose gap changes sign between the bands"

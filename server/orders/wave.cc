@@ -53,6 +53,11 @@ Complex Wave::Overlap(const Wave& other) const {
   return sum;
 }
 
+const Amplitudes& Wave::LargestPart() const {
+  return *std::ranges::max_element(
+      parts, {}, [](const Amplitudes& part) { return Wave{.parts = {part}}.Weight(); });
+}
+
 Wave Wave::Mapped(const std::function<Eigen::MatrixXcd(const Eigen::MatrixXcd&)>& change) const {
   Wave result = *this;
   for (Amplitudes& part : result.parts) {
@@ -101,6 +106,11 @@ Wave Wave::At(const Eigen::Vector3d& other_q, const Lattice& lattice) const {
                                  lattice.orbitals[bond.to].position + bond.cell.vector();
     amplitude *= PhaseFactor((other_q - q).dot(ends) / 2);
   });
+}
+
+Model CentredAt(const Eigen::Vector3d& centre, Model model) {
+  model.hoppings = Wave{.parts = {model.hoppings}}.Centred(centre).parts[0];
+  return model;
 }
 
 Folding::Folding(const Lattice& lattice, const Eigen::Matrix3d& basis,

@@ -26,6 +26,8 @@ struct Wave {
   // The sum over parts of <own|other's>.
   Complex Overlap(const Wave& other) const;
 
+  const Amplitudes& LargestPart() const;
+
   // With `change` applied to each matrix.
   Wave Mapped(const std::function<Eigen::MatrixXcd(const Eigen::MatrixXcd&)>& change) const;
   // In the basis whose orbitals are the columns of `basis`.
@@ -43,6 +45,9 @@ struct Wave {
   Eigen::Vector3d q = Eigen::Vector3d::Zero();
   std::vector<Amplitudes> parts;  // degenerate modes, or a mode's spin components
 };
+
+// In the gauge in which the momentum `centre` is zero.
+Model CentredAt(const Eigen::Vector3d& centre, Model model);
 
 // From a cell to a smaller or an equal one.
 class Folding {

@@ -22,11 +22,11 @@ std::vector<int> Shifted(const Mesh& mesh, unsigned corner, int sign) {
       along[i].push_back((x + step + mesh.points[i]) % mesh.points[i]);
     }
   }
-  std::vector<int> shifted;
-  shifted.reserve(mesh.size());
+  std::vector<int> shifted(mesh.size());
+  int* out = shifted.data();
   for (int x : along[0]) {
     for (int y : along[1]) {
-      for (int z : along[2]) shifted.push_back((x * mesh.points[1] + y) * mesh.points[2] + z);
+      for (int z : along[2]) *out++ = (x * mesh.points[1] + y) * mesh.points[2] + z;
     }
   }
   return shifted;
@@ -62,6 +62,7 @@ StateCount::StateCount(const Model& model)
       ((WithoutBias(exact, mesh, dimension_).array() - bottom()) / Width()).cast<float>();
 
   std::vector<Simplex> unordered;
+  unordered.reserve(energies.size() * std::array{1, 2, 6}[dimension_ - 1]);
   std::array<int, 3> steps = {0, 1, 2};
   do {
     std::vector<std::vector<int>> corners = {Shifted(mesh, 0, 1)};
@@ -73,7 +74,9 @@ StateCount::StateCount(const Model& model)
         Simplex& e = unordered.emplace_back();
         for (int i = 0; i <= dimension_; ++i) {
           e[i] = energies(band, corners[i][point]);
-          for (int j = i; j > 0 && e[j] < e[j - 1]; --j) std::swap(e[j], e[j - 1]);
+          for (int j = i; j > 0; --j)
+            std::tie(e[j - 1], e[j]) =
+                std::pair(std::min(e[j - 1], e[j]), std::max(e[j - 1], e[j]));
         }
         widest_ = std::max(widest_, e[dimension_] - e[0]);
         ++bin_starts_[Bin(e[0])];

@@ -60,9 +60,10 @@ TEST(Orders, ADensityWaveIsNamedByItsPlaceAndItsFormFactor) {
   EXPECT_EQ(name(Channel::kCharge, {-pi, pi}, d), "ddw");
   EXPECT_EQ(name(Channel::kCharge, {pi, pi}, p), "bond_order");
   EXPECT_EQ(name(Channel::kCharge, {pi / 2, 0}, d), "bond_order");
-  EXPECT_EQ(name(Channel::kCharge, {0, 2 * pi}, dxy), "pomeranchuk_dxy");
-  EXPECT_EQ(name(Channel::kSpin, {0, 0}, d), "spin_pomeranchuk");
-  EXPECT_EQ(name(Channel::kSpin, {pi, pi}, d), "spin_ddw");
+  EXPECT_EQ(name(Channel::kCharge, {0, 2 * pi}, dxy), "pomeranchuk");
+  EXPECT_EQ(name(Channel::kSpin, {0, 0}, d), "spin_nematic");
+  EXPECT_EQ(name(Channel::kSpin, {pi, pi}, d), "spin_current");
+  EXPECT_EQ(name(Channel::kCharge, {0, 0}, p), "loop_current");
   EXPECT_EQ(name(Channel::kSpin, {pi, 0}, s), "sdw");
   EXPECT_EQ(name(Channel::kPairing, {pi, 0}, s), "pdw");
 }

@@ -151,14 +151,22 @@ TEST(Filling, FindsMu) {
   EXPECT_NEAR(rashba->Filling(0), 1, 1e-6);
 }
 
-TEST(Filling, TakesTheMiddleOfAGapAndRefusesAFlatBand) {
+TEST(Filling, TakesTheMiddleOfAGapAndHalfOfAFlatBand) {
   const System::Pointer gapped = Parsed(R"(
     lattice = [[1]]
     orbitals = { a = [0], b = [0.5] }
     hopping = [{ neighbour = 1, value = -1 }, { between = ["a", "a"], value = 3 }])");
   EXPECT_EQ(OrThrow(OrThrow(gapped->States({}))->ChemicalPotential(2)), 1.5);
-  EXPECT_THAT(MessageOf(StatesOf("kagome")->ChemicalPotential(5).status()),
-              HasSubstr("must not lie in a flat band, which holds 4 to 6 at mu = 2"));
+  EXPECT_EQ(OrThrow(StatesOf("kagome")->ChemicalPotential(5)), 2);
+  EXPECT_THAT(
+      MessageOf(StatesOf("kagome")->ChemicalPotential(4.5).status()),
+      HasSubstr("must not lie in a flat band unless that is half full: it holds 4 to 6 at mu = 2"));
+  // A level that a band crosses, where that has a third of its states.
+  const System::Pointer crossed = Parsed(R"(
+    lattice = [[1]]
+    orbitals = { c = [0], f = [0] }
+    hopping = [{ between = ["c", "c"], cell = [1], value = -1 }, { between = ["f", "f"], value = -1 }])");
+  EXPECT_NEAR(OrThrow(crossed->States({}))->Filling(-1), 1 + 2.0 / 3, 1e-5);
   EXPECT_EQ(MessageOf(StatesOf("kagome")->ChemicalPotential(6).status()),
             "filling is 6, but must lie strictly between 0 and 6");
 }

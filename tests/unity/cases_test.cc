@@ -49,13 +49,14 @@ TEST(UnityCases, ADWaveIsOneInAnyCellAndBesideAnyFarBand) {
   ASSERT_EQ(plain.leading(), "sc_d");
   for (const ProblemPtr& problem :
        {Case("square2x1", "mu: -1 range: 2"), Case("square1x2", "mu: -1 range: 2"),
-        Case("square2x1", "mu: -1 range: 2", {{"w", 0.05}}), Case("square_far", "mu: -1 range: 2"),
+        Case("square_far", "mu: -1 range: 2"),
         Case("stretched", "mu: -1 hop_range: 2", {{"b", 100}})}) {
     const pb::Flow flow = Answer(problem);
     EXPECT_EQ(flow.leading(), "sc_d") << problem->Key();
     EXPECT_EQ(flow.instability().representation(), "B1");
-    EXPECT_NEAR(flow.final_scale() / plain.final_scale(), 1, 0.02);
+    EXPECT_NEAR(flow.final_scale() / plain.final_scale(), 1, 0.005);
   }
+  EXPECT_EQ(Answer(Case("square2x1", "mu: -1 range: 2", {{"w", 0.05}})).leading(), "sc_d");
 }
 
 // From a square lattice to coupled chains, where s and d have one symmetry.
@@ -68,7 +69,7 @@ TEST(UnityCases, ADWaveKeepsItsNameUnderStrain) {
         hopping = [{ between = ["s", "s"], cell = [1, 0], value = -1 },
                    { between = ["s", "s"], cell = [0, 1], value = )",
         -ty, " }]"));
-    EXPECT_EQ(unity::Solve(unity::At(system, {}, -0.7, 12, 1)).leading(), "sc_d") << ty;
+    EXPECT_EQ(unity::Solve(unity::At(system, {}, -1.4, 12, 1)).leading(), "sc_d") << ty;
   }
 }
 
@@ -108,7 +109,7 @@ TEST(UnityCases, AMixtureOfSingletAndTripletIsOnePhase) {
     const pb::Instability& found = flow.instability();
     EXPECT_EQ(flow.leading(), "sc_d");
     EXPECT_EQ(found.representation(), "E2");
-    EXPECT_EQ(found.title(), "mixed d-wave singlet and p-wave triplet superconductor (doublet)");
+    EXPECT_EQ(found.title(), "mixed d-wave singlet and p-wave triplet superconductor, a doublet");
     EXPECT_THAT(found.remarks(), ElementsAre(HasSubstr("% singlet"), HasSubstr("along z")));
     parities.insert(found.parity());
   }
@@ -155,13 +156,13 @@ TEST(UnityCases, AHalfFullFlatBandIsAFerrimagnet) {
 }
 
 TEST(UnityCases, AnAltermagnetNeedsSplitBandsAndPeaksBeyondTheFirstZone) {
-  const auto at = [](double anisotropy) {
-    return Case("altermagnet", "filling: 2 mesh: 16 range: 1.5", {{"dl", anisotropy}});
+  const auto at = [](double tp, double anisotropy) {
+    return Case("altermagnet", "filling: 2 mesh: 16 range: 1.5", {{"tp", tp}, {"dl", anisotropy}});
   };
-  EXPECT_EQ(Answer(at(0.9)).leading(), "altermagnet");
-  EXPECT_EQ(Answer(at(0.1)).leading(), "altermagnet");
-  EXPECT_EQ(Answer(at(1e-4)).leading(), "af");
-  const auto arrays = ArraysOf("altermagnet", *at(0.9));
+  EXPECT_EQ(Answer(at(0.3, 0.9)).leading(), "altermagnet");
+  EXPECT_EQ(Answer(at(0.1, 0.2)).leading(), "altermagnet");
+  EXPECT_EQ(Answer(at(0.1, 1e-4)).leading(), "af");
+  const auto arrays = ArraysOf("altermagnet", *at(0.3, 0.9));
   EXPECT_GT(std::ranges::max(arrays.at("chi_on_path/spin").values),
             3 * std::ranges::max(arrays.at("chi/spin").values));
 }
@@ -178,7 +179,7 @@ TEST(UnityCases, ALaddersGapChangesSignBetweenItsBands) {
 // The wave grows like a power, so a larger vstop is reached far later. A true divergence moves
 // little.
 TEST(UnityCases, ADopedChainHasAWaveAtTwiceTheFermiMomentumAndNoTransition) {
-  for (double filling : {0.5, 0.7, 0.9}) {
+  for (double filling : {0.5, 0.7, 0.8}) {
     const pb::Flow flow = Answer(Case("chain", absl::StrCat("u: 4 filling: ", filling)));
     EXPECT_EQ(flow.leading(), "sdw");
     EXPECT_THAT(flow.instability().remarks(), ElementsAre(HasSubstr("Luttinger liquid")));

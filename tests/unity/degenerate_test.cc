@@ -184,5 +184,13 @@ TEST(Degenerate, OnlyAnInteractingLevelAtMuLimitsTheScale) {
   EXPECT_EQ(limit({{"level", 1}, {"uf", 2}, {"t", 0.01}}), 0);
 }
 
+TEST(Degenerate, AFlowThatNoiseWouldDecideNamesTheLevel) {
+  const Parameters parameters = At(Parsed(kWithSecondBand), {{"uf", 0.3}}, 0, 6, 0);
+  EXPECT_THAT(MessageOf(SolveFlow(Between(parameters, 30, 1e-3), Tables()).status()),
+              HasSubstr("a level without hopping lies at mu"));
+  // Until then the atom keeps its interaction.
+  EXPECT_NEAR(Solve(Between(parameters, 30, 0.015)).lowest[1], -0.3, 1e-4);
+}
+
 }  // namespace
 }  // namespace frg::unity

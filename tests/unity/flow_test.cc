@@ -229,9 +229,9 @@ TEST(UnityParameters, KeysHoldAllThatMattersAndNoNoise) {
   noisy.mu = -(0.1 + 0.2) / 0.3;
   EXPECT_EQ(noisy.Canonical().Key(),
             "system=" + noisy.system->id() +
-                " t=1 tprime=-0.25 tsecond=0 mu=-1 mesh=12x12 range=2 accuracy=0.01 "
+                " t=1 tprime=-0.25 tsecond=0 mu=-1 mesh=12x12 range=2 accuracy=0.01 start=8 "
                 "j=0 t=1 tprime=-0.25 tsecond=0 u=3 v1=0 regulator=temperature vstop=32 "
-                "scale_min=0.0008 zoom=1 unity=1");
+                "scale_min=0.0008 zoom=1 unity=2");
 }
 
 TEST(UnityCost, BoundsTheTablesAndTheTrajectory) {

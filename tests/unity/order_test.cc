@@ -188,9 +188,9 @@ TEST(UnityNames, OfFlowsToKnownOrders) {
   EXPECT_EQ(title(At("square", {{"tprime", -0.25}}, -1, 12, 2)), "d-wave singlet superconductor");
   EXPECT_EQ(title(At("square", {{"tprime", -0.45}}, -1.8, 12, 2)), "ferromagnet");
   EXPECT_EQ(title(At("square", {{"u", 1}, {"v1", -1}, {"j", -1}}, -2.5, 12, 1)),
-            "p-wave triplet superconductor (doublet)");
+            "p-wave triplet superconductor, a doublet");
   EXPECT_EQ(title(At("triangular", {{"j", 1}}, 1.6, 12, 1)),
-            "d-wave singlet superconductor (doublet)");
+            "d-wave singlet superconductor, a doublet");
   EXPECT_EQ(title(At("triangular", {{"u", 12}}, 0.83, 12, 1)), "120-degree antiferromagnet");
   EXPECT_EQ(title(At("honeycomb", {{"u", 4.2}}, 0, 12, 1)), "antiferromagnet within the cell");
   EXPECT_EQ(title(At("honeycomb", {{"u", 0}, {"v1", 0.7}}, 0, 12, 1)),

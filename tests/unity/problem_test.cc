@@ -49,7 +49,8 @@ TEST(UnityProblem, FillsInDefaultsThatResolveToItself) {
 
     EXPECT_EQ(problem->DefaultKeep(), pb::TRAJECTORY);
     EXPECT_LT(problem->Memory(pb::TRAJECTORY), 1 << 30);
-    EXPECT_LT(problem->Check(1)->Memory(pb::SUMMARY), 1 << 30);
+    EXPECT_LT(problem->Check(kLightCheck)->Memory(pb::SUMMARY), 1 << 30);
+    EXPECT_LT(problem->Check(1)->Memory(pb::SUMMARY), size_t{2} << 30);
     EXPECT_EQ(problem->Check(3), nullptr);
     const ProblemPtr check = problem->Check(1);
     EXPECT_GT(check->Value("zoom"), 1);

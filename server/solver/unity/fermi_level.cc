@@ -23,9 +23,8 @@ FermiBands BandsOf(const System& system, const ParameterValues& values, double m
 
 FermiLevel::FermiLevel(const System& system, const ParameterValues& values, double mu)
     : bands(BandsOf(system, values, mu)) {
-  if (!(bands.width > 0)) {
-    throw StatusError(Invalid(system.origins().Of("hopping"), ": the bands have no width"));
-  }
+  // Without any hopping only the file sets a scale.
+  if (!(bands.width > 0)) bands.width = system.bandwidth();
   const double usual = BandsOf(system, system.defaults(), mu).width;
   start_scale = usual >= bands.width / 2 && usual <= 2 * bands.width ? usual : bands.width;
   const std::string key =

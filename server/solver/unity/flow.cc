@@ -127,7 +127,11 @@ class FlowRun {
       Slope(kInternalUnit * std::exp(-l), 1, state, out);
     };
     DormandPrince stepper(slope, state_, resolution_.step_tolerance, kMaxStep);
-    const double resolved = RoundToDigits(unit_ * shared_.loops.lowest_scale(), 2);
+    const double free_level = std::min(
+        parameters_.start_scale() / 2,
+        FreeLevelScale(OrThrow(parameters_.system->Evaluate(parameters_.values)), parameters_.mu));
+    const double loops_end = unit_ * shared_.loops.lowest_scale();
+    const double resolved = RoundToDigits(std::max(free_level, loops_end), 2);
     const double last_l =
         std::log(parameters_.start_scale() / std::max(parameters_.scale_min, resolved));
     for (bool ended = false; !ended;) {
@@ -158,7 +162,11 @@ class FlowRun {
     if (result_.diverged || resolved <= parameters_.scale_min) return absl::OkStatus();
     return absl::OutOfRangeError(absl::StrCat(
         "the flow has not diverged down to the scale ", resolved,
-        ", and in three dimensions the loops cannot resolve a lower one; raise scale_min to that"));
+        free_level > loops_end
+            ? ", and rounding errors would decide it below that, since a level without hopping "
+              "lies at mu; give it a hopping, move mu, or raise scale_min to that"
+            : ", and in three dimensions the loops cannot resolve a lower one; raise scale_min to "
+              "that"));
   }
 
   // `rate` is dl over the step of the integrator's own variable.

@@ -6,7 +6,6 @@
 
 #include "common/status.h"
 #include "server/solver/unity/spectrum.h"
-#include "server/system/bands.h"
 
 namespace frg::unity {
 namespace {
@@ -16,7 +15,8 @@ bool MeshResolves(const Parameters& parameters, double scale) {
   const double frequency =
       parameters.regulator == Regulator::kTemperature ? std::numbers::pi * scale : scale;
   const Eigen::Vector3d velocities =
-      LargestVelocities(OrThrow(parameters.system->Evaluate(parameters.values)));
+      NearVelocities(OrThrow(parameters.system->Evaluate(parameters.values)), parameters.mu,
+                     parameters.start_scale());
   const Eigen::Vector3d spacings = 2 * std::numbers::pi * parameters.mesh.Fraction({{1, 1, 1}});
   return 2 * frequency > velocities.cwiseProduct(spacings).maxCoeff();
 }

@@ -245,6 +245,12 @@ class UnitySpace final : public StateSpace {
   uint32_t dimension_;
 };
 
+// Version 1 looked for none if more than 400 ordered pairs of orbitals shared an atom.
+bool HadSymmetry(const unity::Parameters& parameters) {
+  const Lattice lattice = OrThrow(parameters.system->Geometry(parameters.values));
+  return OrThrow(lattice.BondsWithin(kLengthTolerance)).size() <= 400;
+}
+
 }  // namespace
 
 absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete, System::Pointer system,
@@ -252,7 +258,8 @@ absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete, Syste
   FRG_ASSIGN_OR_RETURN(unity::Parameters parameters,
                        unity::CompleteParameters(complete, std::move(system)));
   FRG_RETURN_IF_ERROR(parameters.CheckResolution());
-  FRG_ASSIGN_OR_RETURN(unity::Layout layout, LayoutOf(parameters));
+  FRG_ASSIGN_OR_RETURN(unity::Layout layout,
+                       LayoutOf(parameters, solver_version != 1 || HadSymmetry(parameters)));
   return std::make_shared<UnitySpace>(std::move(parameters), std::move(layout), solver_version);
 }
 
