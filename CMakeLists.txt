@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(frgd VERSION 0.2.0 LANGUAGES C CXX  # FindHDF5 needs C
+project(frgd VERSION 0.3.0 LANGUAGES C CXX  # FindHDF5 needs C
   DESCRIPTION "Functional renormalization group flows of the 2D Hubbard model")
 
 option(FRG_SERVER "Build the daemon, and not only frgctl" ON)

@@ -90,7 +90,8 @@ Wave Namer::Stripped(const Wave& wave) const {
   return homing_->Component(wave.InBasis(selection_));
 }
 
-Description Namer::Describe(const Wave& modes, bool is_spin) {
+Description Namer::Describe(const Wave& modes, Context context) {
+  bool is_spin = context.is_spin;
   // The singlet or the charge, and the triplet or the spin.
   const SpinParts parts =
       model_.spin_orbit ? SpinParts::Of(modes) : SpinParts::Without(modes, is_spin);
@@ -99,7 +100,8 @@ Description Namer::Describe(const Wave& modes, bool is_spin) {
   }
   Description out{.spin_weights = parts.weights};
   if (modes.is_pair) {
-    DescribePairs(modes, Stripped(parts.scalar), Stripped(parts.vector), out);
+    DescribePairs(modes, Stripped(parts.scalar), Stripped(parts.vector), context.has_close_mode,
+                  out);
   } else {
     // With spin-orbit coupling spins mix with currents of charge, and charges with currents of
     // spin. Such a mixture goes by its density.
@@ -143,12 +145,13 @@ Namer::Shaped Namer::Analyse(const Wave& wave, Move move) {
 }
 
 void Namer::DescribePairs(const Wave& modes, const Wave& singlet, const Wave& triplet,
-                          Description& out) {
+                          bool has_close_mode, Description& out) {
   const double singlet_weight = out.spin_weights[0];
   const bool has_singlet = singlet_weight >= kAdmixture;
   const Shaped main = Analyse(has_singlet ? singlet : triplet, Move::kToRest);
   const Representation& representation = main.representation;
-  PairTraits traits{.at_rest = IsWhole(main.wave.q), .partners = representation.partners()};
+  PairTraits traits{.at_rest = IsWhole(main.wave.q),
+                    .partners = has_close_mode ? representation.partners() : 1};
   (has_singlet ? traits.singlet : traits.triplet) = HarmonicOf(representation, has_singlet);
   if (has_singlet && singlet_weight <= 1 - kAdmixture) {
     traits.triplet =
@@ -242,6 +245,7 @@ void Namer::DescribeDensity(const Wave& wave, bool is_spin, Description& out) {
       traits.pattern = PatternOf(AtomTotals(wave, atoms_), stripped_.lattice);
     }
   }
+  out.is_commensurate = traits.is_commensurate;
   out.name = NameOf(traits);
 }
 

@@ -24,6 +24,7 @@ struct Description {
   Name name;
   // Of the mode's spatial part, and the point group that it belongs to. Empty if it has several.
   std::string representation, group;
+  bool is_commensurate = false;  // exactly uniform, Neel or 120-degree order
   // Of the singlet or the charge, and of the triplet or the spin along x, y and z.
   Eigen::Vector4d spin_weights = Eigen::Vector4d::Zero();
   std::vector<std::string> remarks;  // sentences, such as which way the spins point
@@ -34,9 +35,13 @@ class Namer {
  public:
   Namer(Model model, double mu, const FermiBands& bands, Skeleton skeleton);
 
-  // `modes` has orthonormal parts, which diverge together. `is_spin` tells the channel of a density
-  // wave in a model without spin-orbit coupling.
-  Description Describe(const Wave& modes, bool is_spin);
+  struct Context {
+    bool is_spin;  // the channel of a density wave, in a model without spin-orbit coupling
+    // Without another mode close by, spin-orbit coupling or a strain has split any doublet.
+    bool has_close_mode;
+  };
+  // `modes` has orthonormal parts, which diverge together.
+  Description Describe(const Wave& modes, Context context);
 
  private:
   // A wave in the primitive cell, with the symmetry that it keeps.
@@ -52,7 +57,8 @@ class Namer {
   Wave Stripped(const Wave& wave) const;
   Shaped Analyse(const Wave& wave, Move move);
 
-  void DescribePairs(const Wave& modes, const Wave& singlet, const Wave& triplet, Description& out);
+  void DescribePairs(const Wave& modes, const Wave& singlet, const Wave& triplet,
+                     bool has_close_mode, Description& out);
   Harmonic HarmonicOf(const Representation& representation, bool is_singlet) const;
   bool HasNodesAlongLinks(const Representation& representation) const;
 

@@ -49,7 +49,7 @@ class Tables {
 };
 
 inline constexpr int kLightCheck = 0;
-inline constexpr int kMostChecks = 3;
+inline constexpr int kMostChecks = 4;
 
 class Problem;
 using ProblemPtr = std::shared_ptr<const Problem>;

@@ -9,14 +9,16 @@ namespace {
 
 constexpr size_t kFindingsInARow = 3;
 // The plateau from which on each check is made. docs/accuracy.md has the measured effect.
-constexpr std::array<double, kMostChecks> kPlateausToCheck = {0, 0.6, 0.75};
-// A scale that a check has moved by this share is checked again.
+constexpr std::array<double, kMostChecks> kPlateausToCheck = {0, 0.6, 0.75, 0.8};
+// A scale that the first check has moved by this share is checked again.
 constexpr double kDoubtfulDistance = 0.15;
 
-// A check goes only a part of the way to the converged scale. These make the spread cover that in
-// nine cases of ten (docs/accuracy.md).
-constexpr double kSpreadPerDistance = 2;
-constexpr double kLeastSpread = 0.02;
+// A check goes only a part of the way to the converged scale, and the scale is the more sensitive
+// the longer the flow's `time` is. The constants make this cover the converged scale in nine cases
+// of ten (docs/accuracy.md).
+double SpreadFrom(double distance, double time) {
+  return std::hypot(2.5 * distance, std::pow(time / 20, 3));
+}
 
 // As shares of vstop. Pairing needs far less, since its loop grows without end.
 bool IsCalm(const pb::Flow& summary, double vstop) {
@@ -49,6 +51,7 @@ void Course::Record(const pb::Flow& summary, int64_t result) {
   if (results_.empty() || climbing_) {
     answer_ = result;
     answered_ = next_.problem;
+    final_time_ = summary.final_time();
   }
   results_.push_back(result);
   if (check_ == pb::UNCHECKED) {
@@ -70,7 +73,8 @@ bool Course::IsInDoubt() const {
   if (findings_.size() == 1) return true;
   if (last_check_ == kMostChecks || is_calm_ || !Agree()) return false;
   const double plateau = std::ranges::max(findings_, {}, &pb::Finding::plateau).plateau();
-  return plateau >= kPlateausToCheck.at(last_check_) || Distance() >= kDoubtfulDistance;
+  return plateau >= kPlateausToCheck.at(last_check_) ||
+         (last_check_ == 1 && Distance() >= kDoubtfulDistance);
 }
 
 // Where the first check does not fit, the light one is better than none.
@@ -142,8 +146,7 @@ void Course::Conclude(pb::Flow& flow) const {
   }
   // Without a divergence the final scale is just scale_min.
   if (!std::ranges::all_of(Compared(), &pb::Finding::diverged)) return;
-  flow.set_spread(climbing_ ? Distance()
-                            : std::hypot(kSpreadPerDistance * Distance(), kLeastSpread));
+  flow.set_spread(climbing_ ? Distance() : SpreadFrom(Distance(), final_time_));
 }
 
 }  // namespace frg

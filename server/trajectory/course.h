@@ -1,7 +1,7 @@
 // The computations that one request takes, one after the other (see Check in flow.proto).
 //
 // The first is the requested problem. A check follows it: a light one if the flow has stayed far
-// from diverging. Up to two more follow while the answer is in doubt, which is if a flow has
+// from diverging. Up to three more follow while the answer is in doubt, which is if a flow has
 // lingered near vstop or the scale has moved much. If these disagree, or if the request is to
 // converge anyway, the resolution may rise until three findings in a row agree.
 #pragma once
@@ -66,6 +66,7 @@ class Course {
   std::vector<int64_t> results_;
   int64_t answer_ = 0;
   ProblemPtr answered_;
+  double final_time_ = 0;  // of the answer
 };
 
 }  // namespace frg

@@ -63,6 +63,12 @@ TEST_F(Answers, AreCheckedUnlessTheResolutionIsGiven) {
   EXPECT_EQ(twice.findings(2).leading(), "sdw");
   EXPECT_EQ(twice.leading(), "unresolved");
 
+  // Here only the fourth does.
+  EXPECT_EQ(
+      Flow("submit --tprime -0.03643101885 --filling 0.78831068 --u 3.3282714 --v1 0.08473827")
+          .leading(),
+      "unresolved");
+
   const pb::Flow sure = Flow("submit --tprime -0.1");
   EXPECT_EQ(sure.leading(), "af");
   EXPECT_GT(sure.spread(), 0);

@@ -44,13 +44,13 @@ TEST(Course, ACheckLeavesTheResultAndAddsTheSpread) {
   EXPECT_THAT(Resolutions(flow), ElementsAre(48, 64));
   EXPECT_EQ(flow.leading(), "af");
   EXPECT_EQ(flow.final_scale(), 0.1);
-  EXPECT_NEAR(flow.spread(), std::hypot(0.2, 0.02), 1e-12);
+  EXPECT_NEAR(flow.spread(), 0.25, 1e-12);
   EXPECT_TRUE(Follow(pb::UNCHECKED, {{48, {"af", 0.1}}}).findings().empty());
 }
 
 TEST(Course, AScaleThatMovesMuchIsCheckedAgain) {
   const pb::Flow flow = Follow(pb::CHECKED, {{48, {"af", 0.1}}, {64, {"af", 0.149}}});
-  EXPECT_THAT(Resolutions(flow), ElementsAre(48, 64, 72, 96));
+  EXPECT_THAT(Resolutions(flow), ElementsAre(48, 64, 72));
   EXPECT_EQ(flow.leading(), "af");
 }
 
@@ -75,6 +75,8 @@ TEST(Course, AFlowThatLingersNearVstopIsCheckedAgain) {
   EXPECT_THAT(Resolutions(flow), ElementsAre(48, 64, 72));
   EXPECT_THAT(Resolutions(Follow(pb::CHECKED, {{48, {"sc_d", 1e-3, 0.7}}})),
               ElementsAre(48, 64, 72));
+  EXPECT_THAT(Resolutions(Follow(pb::CHECKED, {{48, {"sc_d", 1e-3, 0.85}}})),
+              ElementsAre(48, 64, 72, 96, 128));
   EXPECT_THAT(Resolutions(Follow(pb::RESOLVING, {{48, {"sc_d", 1e-3, 0.8}}, {96, {"af", 0.02}}})),
               ElementsAre(48, 64, 72, 96, 144, 192));
   EXPECT_EQ(flow.leading(), "unresolved");

@@ -93,6 +93,15 @@ TEST(UnityCases, DefaultsFollowTheHoppingsAtTheFermiLevel) {
             stretched->Key());
 }
 
+TEST(UnityCases, TheDefaultRangeGivesWayToTheLimits) {
+  // Bonds along the first vector span so many cells that the usual range needs too fine a mesh.
+  const System::Pointer skew = Parsed(R"(lattice = [[1, 0, 0], [0, 1, 0], [9, 9, 1]]
+    orbitals = { s = [0, 0, 0] }
+    hopping = [{ neighbour = 1, value = -1 }]
+    interaction = [{ kind = "hubbard", value = 4 }])");
+  EXPECT_EQ(OrThrow(ResolveUnityProblem({}, skew))->Value("range"), 1);
+}
+
 TEST(UnityCases, ATieGoesToTheSymmetricPoint) {
   const pb::Flow flow = Answer(Case("chains", "mu: 0.7"));
   EXPECT_EQ(flow.leading(), "sc_s");

@@ -180,7 +180,7 @@ TEST_P(Rewritten, ASystemKeepsItsNameAndScale) {
   const std::vector<std::pair<std::array<int, 4>, Mesh>> cells = {
       {{1, 0, 0, 1}, {{12, 12, 1}}},  {{1, 1, 0, 1}, {{12, 12, 1}}},
       {{2, 0, 0, 1}, {{6, 12, 1}}},   {{1, 0, 0, 2}, {{12, 6, 1}}},
-      {{1, -1, 1, 1}, {{12, 12, 1}}}, {{2, -1, 1, 1}, {{12, 12, 1}}}};
+      {{1, -1, 1, 1}, {{18, 18, 1}}}, {{2, -1, 1, 1}, {{18, 18, 1}}}};
   Eigen::Matrix3i cell = Eigen::Matrix3i::Identity();
   cell.topLeftCorner<2, 2>() = Eigen::Matrix2i(cells[choice].first.data()).transpose();
   std::string how = absl::StrCat(physics.system, " in cell ", choice);

@@ -61,10 +61,10 @@ class PatchProblem final : public Problem {
   }
 
   // A narrow peak in q stops a flow only if some pair of patches happens to hit it. Each further
-  // set of patches is another chance, and these cost about 1, 2 and 4 times what the flow itself
-  // does.
+  // set of patches is another chance, and these cost about 1, 2, 4 and 12 times what the flow
+  // itself does.
   ProblemPtr Check(int number) const override {
-    constexpr std::array<double, 4> kFactors = {1, 4 / 3.0, 1.5, 2};
+    constexpr std::array<double, 5> kFactors = {1, 4 / 3.0, 1.5, 2, 8 / 3.0};
     constexpr double kCoarsest = 0.1;
     if (number == kLightCheck) return nullptr;
     return Refined(kFactors.at(number - 1), kFactors.at(number),

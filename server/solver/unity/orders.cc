@@ -59,7 +59,10 @@ std::vector<Multiplet> MultipletsBelow(const Layout& layout, absl::Span<const fl
                                          [&](Complex x) { return std::abs(x) > large; });
       vector *= std::abs(lead) / lead;
     }
-    multiplets.push_back({channel, star, layout.stars()[star].q, values[first], vectors});
+    const auto close =
+        ((values.array() - values[first]).abs() <= 5 * kTie * std::abs(values[first])).count();
+    multiplets.push_back(
+        {channel, star, layout.stars()[star].q, values[first], vectors, close > 1});
   }
   return multiplets;
 }
@@ -79,8 +82,10 @@ Spectra SpectraBelow(const Layout& layout, absl::Span<const float> state, double
 // Of the eigenvalues up to `highest`. The zone's centre is the most symmetric point.
 Lowest BreakTie(const Layout& layout, const Spectra& spectra, Lowest best, double highest) {
   const auto rank = [&](const Lowest& entry) {
-    return std::tuple(!IsSymmetricPoint(layout, entry.star), entry.channel,
-                      !layout.stars()[entry.star].q.isZero(), entry.eigenvalue);
+    const Eigen::Vector3d& q = layout.stars()[entry.star].q;
+    // Halves and thirds are the symmetric points, also where a perturbation has spoilt that.
+    return std::tuple(!IsWhole(2 * q) && !IsWhole(3 * q), entry.channel, !q.isZero(),
+                      entry.eigenvalue);
   };
   for (int channel = 0; channel < std::ssize(spectra); ++channel) {
     for (int star = 0; star < layout.star_count(); ++star) {
@@ -136,8 +141,10 @@ Order NameOrder(orders::Namer& namer, const Layout& layout, Multiplet multiplet)
   }
   orders::Description description =
       namer.Describe(WaveOf(layout, channel.pair, multiplet.q, multiplet.eigenvectors),
-                     /*is_spin=*/channel.name == std::string_view("spin"));
-  const bool incommensurate = !IsSymmetricPoint(layout, multiplet.star);
+                     {.is_spin = channel.name == std::string_view("spin"),
+                      .has_close_mode = multiplet.has_close_mode});
+  const bool incommensurate =
+      !description.is_commensurate && !IsSymmetricPoint(layout, multiplet.star);
   return {std::move(multiplet), std::move(description), incommensurate, site_weight,
           BondWeights(layout, by_bond)};
 }

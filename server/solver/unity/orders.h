@@ -25,6 +25,7 @@ struct Multiplet {
   Eigen::Vector3d q;  // in units of the reciprocal vectors; its whole star is equivalent
   double eigenvalue;
   Eigen::MatrixXcd eigenvectors;  // orthonormal columns over the bonds, as in bonds.h
+  bool has_close_mode = false;    // another eigenvalue at this q differs by a few percent at most
 };
 
 struct Order : Multiplet, orders::Description {

@@ -100,7 +100,7 @@ void SetHopRange(double hop_range, Parameters& p) {
   if (in_range.ok() && in_range->size() == BondsOf(p).size()) p.hop_range.reset();
 }
 
-void SetDefaultRange(const Mesh& mesh, Parameters& p) {
+double SetDefaultRange(const Mesh& mesh, Parameters& p, double below) {
   const Skeleton& skeleton = *p.level->skeleton;
   const double longest =
       std::clamp(skeleton.main_length, kUsualRange[p.system->dimension() - 1], kMaxRange);
@@ -115,9 +115,10 @@ void SetDefaultRange(const Mesh& mesh, Parameters& p) {
     for (int i = 0; i < 3 && !is_needed; ++i) {
       fits &= mesh.points[i] >= FewestPoints(shell.extent, i);
     }
-    if (fits) chosen = shell.range;
+    if (fits && shell.range < below) chosen = shell.range;
   }
   SetHopRange(chosen, p);
+  return chosen;
 }
 
 void SetDefaultMesh(Parameters& p) {

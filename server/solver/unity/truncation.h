@@ -24,8 +24,8 @@ inline int FewestPoints(Cell extent, int direction) { return 4 * extent[directio
 void SetHopRange(double hop_range, Parameters& parameters);
 
 // Holds all main hoppings if the limit of bonds allows it, and beyond them what is cheap and what
-// `mesh` can hold.
-void SetDefaultRange(const Mesh& mesh, Parameters& parameters);
+// `mesh` can hold. Returns it as a hop_range, which is less than `below` or 0.
+double SetDefaultRange(const Mesh& mesh, Parameters& parameters, double below = INFINITY);
 
 // The usual one, or a finer one where the bonds need it.
 void SetDefaultMesh(Parameters& parameters);

@@ -146,10 +146,28 @@ class UnityProblem final : public Problem {
 
 absl::StatusOr<ProblemPtr> ResolveUnityProblem(const pb::Parameters& requested,
                                                System::Pointer system) {
-  FRG_ASSIGN_OR_RETURN(const unity::Parameters parameters,
+  FRG_ASSIGN_OR_RETURN(unity::Parameters parameters,
                        unity::CompleteParameters(requested, std::move(system)));
-  FRG_RETURN_IF_ERROR(parameters.Check());
-  return Guarded([&] { return UnityProblem::Create(parameters, requested.system()); });
+  const auto create = [&]() -> absl::StatusOr<ProblemPtr> {
+    FRG_RETURN_IF_ERROR(parameters.Check());
+    return UnityProblem::Create(parameters, requested.system());
+  };
+  return Guarded([&] {
+    // A default resolution gives way until it fits the limits, and a workstation's memory.
+    constexpr size_t kMostDefaultBytes = size_t{8} << 30;
+    const auto is_too_large = [&](const absl::StatusOr<ProblemPtr>& problem) {
+      if (problem.ok()) return (*problem)->Memory(pb::SUMMARY) > kMostDefaultBytes;
+      return !parameters.CheckResolution().ok() || parameters.Check().ok();
+    };
+    absl::StatusOr<ProblemPtr> problem = create();
+    double hop_range = INFINITY;
+    while (hop_range > 0 && ResolutionOf(requested).empty() && is_too_large(problem)) {
+      hop_range = SetDefaultRange(Mesh::Even(3, unity::kMaxMeshPoints), parameters, hop_range);
+      SetDefaultMesh(parameters);
+      problem = create();
+    }
+    return problem;
+  });
 }
 
 }  // namespace frg
