@@ -90,7 +90,7 @@ pb::SystemInfo Describe(const std::string& name, const System& system) {
   for (const auto& orbital : system.canonical().orbitals()) info.add_orbitals(orbital.name());
   info.mutable_parameters()->insert(system.defaults().begin(), system.defaults().end());
   const Model model = OrThrow(system.Evaluate({}));
-  info.set_energy_unit(FermiBands(BandEdges(model), /*mu=*/0, LargestInteraction(model)).width);
+  info.set_energy_unit(FermiBands::Of(model, BandEdges(model), /*mu=*/0).width);
   *info.mutable_notes() = {system.notes().begin(), system.notes().end()};
   const auto built_in = BuiltInSystem(name);
   const bool is_built_in = built_in.ok() && (*built_in)->id() == system.id();

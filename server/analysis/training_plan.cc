@@ -170,7 +170,7 @@ std::vector<pb::Flow> WithTrajectories(const FlowSource& source, const pb::Model
                                        std::vector<pb::Flow> flows) {
   const ModelDomain domain(model, source.finder());
   const std::string space = OrThrow(SpaceOf(model.example(), model.imported_flows(),
-                                            source.finder(), model.solver_version()))
+                                            source.finder(), {model.solver_version()}))
                                 ->Name();
   std::set<std::vector<double>> seen;
   std::erase_if(flows, [&](const pb::Flow& flow) {

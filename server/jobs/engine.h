@@ -58,7 +58,7 @@ class Engine {
   }
   absl::StatusOr<StateSpacePtr> SpaceOf(const pb::Flow& flow) {
     return frg::SpaceOf(flow.parameters(), flow.imported(), systems_.Finder(),
-                        flow.solver_version());
+                        {flow.solver_version(), flow.symmetry()});
   }
 
   // Why jobs are held up, for those who wait for them; empty if they are not.

@@ -1,5 +1,6 @@
 #include "server/orders/magnets.h"
 
+#include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -38,6 +39,43 @@ Eigen::MatrixXd HoppingsAtHome(const Model& model) {
     if (cell != Cell{}) strongest = std::max(strongest, hopping.cwiseAbs().maxCoeff());
   }
   return at_home / strongest;
+}
+
+// Numbers the atoms of each node from 0, so that the strongest hoppings join equal numbers. An
+// atom's first orbital has its number, and the others have -1.
+std::vector<int> LayersOf(const Model& model, const std::vector<int>& atoms) {
+  const int size = model.lattice.size();
+  std::vector<int> layers(size, -1);
+  const auto is_free = [&](int atom, int layer) {
+    int count = 0;
+    for (int b = 0; b < size; ++b) {
+      if (atoms[b] != b || model.lattice.Length({atom, b, {}}) > kLengthTolerance) continue;
+      if (layers[b] == layer) return false;
+      ++count;
+    }
+    return layer < count;
+  };
+  Eigen::MatrixXd strengths = Eigen::MatrixXd::Zero(size, size);
+  for (const auto& [cell, hopping] : model.hoppings)
+    strengths = strengths.cwiseMax(hopping.cwiseAbs());
+  while (true) {
+    int next = -1;
+    int layer = 0;
+    double strongest = 0;
+    for (int i = 0; i < size * size; ++i) {
+      const int from = atoms[i % size];
+      const int to = atoms[i / size];
+      if (layers[to] >= 0) continue;
+      if (next < 0) next = to;
+      if (layers[from] < 0 || strengths(i) <= strongest || !is_free(to, layers[from])) continue;
+      strongest = strengths(i);
+      next = to;
+      layer = layers[from];
+    }
+    if (next < 0) return layers;
+    while (layer < size && !is_free(next, layer)) ++layer;
+    layers[next] = layer;
+  }
 }
 
 }  // namespace
@@ -92,17 +130,30 @@ Wave AtomTotals(const Wave& wave, const std::vector<int>& atoms) {
   });
 }
 
-Placing PlaceOf(const Lattice& lattice, const std::vector<Eigen::Vector3d>& directions,
-                const Eigen::Vector3d& q) {
-  std::vector<Cell> neighbours = NeighbouringCells(lattice);
-  std::erase_if(neighbours, [&](const Cell& cell) {
-    Eigen::Vector3d rest = lattice.vectors * cell.vector();
-    for (const Eigen::Vector3d& direction : directions) rest -= direction.dot(rest) * direction;
-    return !rest.isZero(kLengthTolerance);
-  });
+Folding FoldingOfAtoms(const Model& model, const std::vector<int>& atoms,
+                       const Eigen::Matrix3d& cell) {
+  const Lattice& lattice = model.lattice;
+  const int size = lattice.size();
+  const std::vector<int> layers = LayersOf(model, atoms);
+  const Eigen::Matrix3d inverse = cell.inverse();
+  std::vector<int> kinds;
+  for (int a = 0, count = 0; a < size; ++a) {
+    const auto is_image = [&](int b) {
+      return layers[a] == layers[b] && IsWhole(inverse * lattice.orbitals[a].position -
+                                               inverse * lattice.orbitals[b].position);
+    };
+    int first = 0;
+    while (!is_image(first)) ++first;
+    kinds.push_back(first == a ? count++ : kinds[first]);
+  }
+  return {lattice, cell, kinds};
+}
+
+Placing PlaceOf(const Lattice& lattice, const Skeleton& skeleton, const Eigen::Vector3d& q) {
+  const std::vector<Cell> neighbours = NeighbouringCells(lattice, skeleton.across);
   // Along a chain a wave lies at 2 k_F, and has no special place to be near.
   constexpr double kExact = 1e-6;
-  const double near = directions.size() > 1 ? kNearTurns + kExact : kExact;
+  const double near = skeleton.rank > 1 ? kNearTurns + kExact : kExact;
   const auto at = [&](Place place, double turns) {
     const double steps = turns == 0 ? 1 : 1 / turns;
     return Placing{place, Cell::Nearest(steps * q).vector() / steps,
@@ -110,7 +161,7 @@ Placing PlaceOf(const Lattice& lattice, const std::vector<Eigen::Vector3d>& dire
   };
   if (DistanceFrom(0, neighbours, q) <= near) return at(Place::kCentre, 0);
   if (DistanceFrom(0.5, neighbours, q) <= near) return at(Place::kNeel, 0.5);
-  const bool is_triangular = directions.size() == 2 && neighbours.size() == 6;
+  const bool is_triangular = skeleton.rank == 2 && neighbours.size() == 6;
   if (is_triangular && DistanceFrom(1.0 / 3, neighbours, q) <= near / 5) {
     return at(Place::k120Degrees, 1.0 / 3);
   }

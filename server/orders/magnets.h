@@ -30,9 +30,13 @@ struct Placing {
   bool is_commensurate = false;
 };
 
-// Along `directions` of the lattice, hoppings lead from cell to cell. The others do not count.
-Placing PlaceOf(const Lattice& lattice, const std::vector<Eigen::Vector3d>& directions,
-                const Eigen::Vector3d& q);
+// Only the directions in which the skeleton's links lead count.
+Placing PlaceOf(const Lattice& lattice, const Skeleton& skeleton, const Eigen::Vector3d& q);
+
+// To the skeleton's `cell`, for atoms' totals. Where a node has several atoms, as in a bilayer, the
+// hoppings tell which are images of each other.
+Folding FoldingOfAtoms(const Model& model, const std::vector<int>& atoms,
+                       const Eigen::Matrix3d& cell);
 
 // Of atoms' totals with a wave vector near 0.
 Pattern PatternOf(const Wave& totals, const Lattice& lattice);

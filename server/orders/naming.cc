@@ -39,26 +39,14 @@ void SetRepresentation(const Representation& representation, Description& out) {
 }  // namespace
 
 Namer::Namer(Model model, double mu, const FermiBands& bands, Skeleton skeleton)
-    : model_(std::move(model)), mu_(mu), bands_(bands) {
-  Strip(std::move(skeleton));
-}
-
-void Namer::Strip(Skeleton skeleton) {
-  skeleton_ = std::move(skeleton);
-  const Lattice& drawn = skeleton_->lattice;
-  directions_.clear();
-  for (const Bond& link : skeleton_->links) {
-    Eigen::Vector3d rest = drawn.Along(link);
-    for (const Eigen::Vector3d& direction : directions_) rest -= direction.dot(rest) * direction;
-    if (!rest.isZero(kLengthTolerance)) directions_.push_back(rest.normalized());
-  }
-
+    : model_(std::move(model)), mu_(mu), bands_(bands), skeleton_(std::move(skeleton)) {
+  const Lattice& drawn = skeleton_.lattice;
   const int spins = model_.spins();
   Lattice kept{drawn.dimension, drawn.vectors};
   std::vector<int> numbers(drawn.size(), -1);  // of the orbitals that are kept, with their spin up
-  selection_.setZero(drawn.size() / spins, std::ranges::count(skeleton_->active, true) / spins);
+  selection_.setZero(drawn.size() / spins, std::ranges::count(skeleton_.active, true) / spins);
   for (int a = 0; a < drawn.size(); a += spins) {
-    if (!skeleton_->active[a]) continue;
+    if (!skeleton_.active[a]) continue;
     std::fill_n(numbers.begin() + a, spins, kept.size());
     selection_(a / spins, kept.size()) = 1;
     kept.orbitals.push_back(drawn.orbitals[a]);
@@ -83,11 +71,12 @@ void Namer::Strip(Skeleton skeleton) {
     if (is_kept) stripped_.vertex.push_back(entry);
   }
   atoms_ = AtomsOf(stripped_);
-  primitives_ = {};
+  centre_ = CentreOfBands(stripped_, kTolerances.back() * bands_.width);
+  stripped_ = CentredAt(centre_, std::move(stripped_));
 }
 
 Wave Namer::Stripped(const Wave& wave) const {
-  return homing_->Component(wave.InBasis(selection_));
+  return homing_->Component(wave.InBasis(selection_)).Centred(centre_);
 }
 
 Description Namer::Describe(const Wave& modes, Context context) {
@@ -96,7 +85,8 @@ Description Namer::Describe(const Wave& modes, Context context) {
   const SpinParts parts =
       model_.spin_orbit ? SpinParts::Of(modes) : SpinParts::Without(modes, is_spin);
   if (Stripped(parts.scalar).Weight() + Stripped(parts.vector).Weight() < modes.Weight() / 2) {
-    Strip(Skeleton(model_, std::vector<bool>(model_.lattice.size(), true)));
+    const std::vector<bool> all(model_.lattice.size(), true);
+    return Namer(model_, mu_, bands_, Skeleton(model_, all)).Describe(modes, context);
   }
   Description out{.spin_weights = parts.weights};
   if (modes.is_pair) {
@@ -119,7 +109,7 @@ Description Namer::Describe(const Wave& modes, Context context) {
         absl::StrCat(modes.is_pair ? "The triplet's d-vector points " : "The spins point ",
                      DirectionInWords(parts.directions), "."));
   }
-  if (skeleton_->rank == 1 && out.name.label == "sdw") {
+  if (skeleton_.rank == 1 && out.name.label == "sdw") {
     out.remarks.emplace_back(
         "A doped chain may be a Luttinger liquid, in which this wave grows only like a power. "
         "The scale then marks no transition, and falls steeply as vstop rises.");
@@ -133,7 +123,7 @@ Namer::Shaped Namer::Analyse(const Wave& wave, Move move) {
     if (!primitive) primitive.emplace(stripped_, kTolerances.at(level) * bands_.width);
     const Lattice& lattice = primitive->model().lattice;
     Wave taken = primitive->Take(wave);
-    if (move == Move::kToPlace) taken = taken.At(PlaceOf(lattice, directions_, taken.q).q, lattice);
+    if (move == Move::kToPlace) taken = taken.At(PlaceOf(lattice, skeleton_, taken.q).q, lattice);
     const bool comes_to_rest = move == Move::kToRest && primitive->PairsAtRest(taken.q);
     const Primitive::Frame& frame = primitive->FrameAbout((comes_to_rest ? 0.5 : 0.0) * taken.q);
     taken = taken.Centred(frame.centre);
@@ -178,7 +168,7 @@ void Namer::DescribePairs(const Wave& modes, const Wave& singlet, const Wave& tr
 }
 
 Harmonic Namer::HarmonicOf(const Representation& representation, bool is_singlet) const {
-  const int highest = directions_.size() > 1 ? 9 : 1;
+  const int highest = skeleton_.rank > 1 ? 9 : 1;
   for (int start : {is_singlet ? 0 : 1, is_singlet ? 1 : 0}) {
     for (int l = start; l <= highest; l += 2) {
       if (representation.HasHarmonic(l)) return {l, HasNodesAlongLinks(representation)};
@@ -190,7 +180,7 @@ Harmonic Namer::HarmonicOf(const Representation& representation, bool is_singlet
 // Whether each of the shortest links lies in a mirror under which the wave is odd.
 bool Namer::HasNodesAlongLinks(const Representation& representation) const {
   std::vector<Eigen::Vector3d> links;
-  for (const Bond& link : skeleton_->links) links.push_back(skeleton_->lattice.Along(link));
+  for (const Bond& link : skeleton_.links) links.push_back(skeleton_.lattice.Along(link));
   std::erase_if(links, [](const Eigen::Vector3d& link) { return link.norm() < kLengthTolerance; });
   if (links.empty() || representation.partners() > 1) return false;
   const auto length = [](const Eigen::Vector3d& link) { return link.norm(); };
@@ -234,7 +224,7 @@ void Namer::DescribeDensity(const Wave& wave, bool is_spin, Description& out) {
     LookAtAtoms(wave, shaped.representation.partners(), traits);
   } else {
     const Lattice& lattice = shaped.primitive.model().lattice;
-    const Placing placing = PlaceOf(lattice, directions_, shaped.wave.q);
+    const Placing placing = PlaceOf(lattice, skeleton_, shaped.wave.q);
     traits.place = placing.place;
     traits.is_commensurate = placing.is_commensurate;
     traits.has_one_orbital = lattice.size() == 1;
@@ -254,9 +244,9 @@ void Namer::DescribeDensity(const Wave& wave, bool is_spin, Description& out) {
 void Namer::LookAtAtoms(const Wave& wave, int partners, DensityTraits& traits) const {
   const Lattice& lattice = stripped_.lattice;
   const Wave totals = AtomTotals(wave, atoms_);
-  const Folding folding = Folding::ByPosition(lattice, skeleton_->cell);
+  const Folding folding = FoldingOfAtoms(stripped_, atoms_, skeleton_.cell);
   const Wave main = folding.MainComponent(totals);
-  const Placing placing = PlaceOf(folding.lattice(), directions_, main.q);
+  const Placing placing = PlaceOf(folding.lattice(), skeleton_, main.q);
   traits.place = placing.place;
   traits.is_commensurate = placing.is_commensurate;
   if (IsWhole(wave.q)) {

@@ -53,7 +53,6 @@ class Namer {
   };
   enum class Move { kNone, kToRest, kToPlace };
 
-  void Strip(Skeleton skeleton);
   Wave Stripped(const Wave& wave) const;
   Shaped Analyse(const Wave& wave, Move move);
 
@@ -69,10 +68,10 @@ class Namer {
   Model model_;
   double mu_;
   FermiBands bands_;
-  std::optional<Skeleton> skeleton_;
-  std::vector<Eigen::Vector3d> directions_;  // orthonormal, and spanning the links
-  std::optional<Folding> homing_;            // of the active orbitals, into the home cell
-  Eigen::MatrixXcd selection_;               // those orbitals as columns, without spin
+  Skeleton skeleton_;
+  std::optional<Folding> homing_;                     // of the active orbitals, into the home cell
+  Eigen::MatrixXcd selection_;                        // those orbitals as columns, without spin
+  Eigen::Vector3d centre_ = Eigen::Vector3d::Zero();  // of their bands
   Model stripped_;
   std::vector<int> atoms_;
   std::array<std::optional<Primitive>, 2> primitives_;  // with a loose tolerance, and a tight one

@@ -46,6 +46,18 @@ void CloseTheCycle(Eigen::MatrixXcd& unitary, int order) {
 
 }  // namespace
 
+Eigen::Vector3d CentreOfBands(const Model& model, double tolerance) {
+  const Mesh mesh = AffordableMesh(model, {96, 24, 12});
+  const Eigen::Vector3d k = GenericWaveVectors(model.lattice.dimension, 1)[0];
+  const Eigen::VectorXd energies = Energies(model, k);
+  for (int i = 0; i < mesh.size(); ++i) {
+    const Eigen::Vector3d q = mesh.Fraction(mesh.Point(i));
+    if ((Energies(model, q - k) - energies).isZero(tolerance) && Mismatch(model, q) <= tolerance)
+      return q / 2;
+  }
+  return Eigen::Vector3d::Zero();
+}
+
 Primitive::Primitive(Model model, double tolerance)
     : model_(std::move(model)),
       energy_tolerance_(tolerance),

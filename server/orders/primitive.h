@@ -11,6 +11,10 @@
 
 namespace frg::orders {
 
+// The momentum about which the bands are even, if that is on a mesh, and otherwise 0. A phase from
+// cell to cell moves it.
+Eigen::Vector3d CentreOfBands(const Model& model, double tolerance);
+
 class Primitive {
  public:
   // `model` has no spin. `tolerance` is the energy by which a symmetry may change its bands.

@@ -97,7 +97,9 @@ Representation::Representation(const Lattice& lattice, const std::vector<Operati
   std::vector<Eigen::Matrix3i> rotations;
   std::vector<double> overlaps;
   for (const Operation& each : operations) {
-    if (!IsWhole(each.OnWaveVectors().cast<double>() * wave.q - wave.q)) continue;
+    // A loose test would keep some operations and not their products.
+    const Eigen::Vector3d moved = each.OnWaveVectors().cast<double>() * wave.q - wave.q;
+    if (!(moved - Cell::Nearest(moved).vector()).isZero(1e-7)) continue;
     Complex overlap = wave.Overlap(wave.Moved(each)) / whole;
     overlap *= PhaseFactor(-wave.q.dot(ShiftToKeep(each, origin).value_or(Cell{}).vector()));
     if (wave.is_pair) overlap /= PairPhase(each, symmetry);

@@ -131,22 +131,6 @@ Folding::Folding(const Lattice& lattice, const Eigen::Matrix3d& basis,
   }
 }
 
-Folding Folding::ByPosition(const Lattice& lattice, const Eigen::Matrix3d& basis) {
-  const Eigen::Matrix3d cells = basis.inverse();
-  const auto offset = [&](int a, int b) -> Eigen::Vector3d {
-    return lattice.orbitals[a].position - lattice.orbitals[b].position;
-  };
-  std::vector<int> ranks(lattice.size());  // among the orbitals at the same position
-  std::vector<int> kinds;
-  for (int a = 0, count = 0; a < lattice.size(); ++a) {
-    for (int b = 0; b < a; ++b) ranks[a] += IsWhole(offset(a, b)) ? 1 : 0;
-    int first = 0;
-    while (ranks[first] != ranks[a] || !IsWhole(cells * offset(a, first))) ++first;
-    kinds.push_back(first == a ? count++ : kinds[first]);
-  }
-  return {lattice, basis, kinds};
-}
-
 Wave Folding::Component(const Wave& wave, Cell g) const {
   const Eigen::Vector3d q = basis_.transpose() * (wave.q + g.vector());
   const double share = 1.0 / std::abs(cells_.determinant());

@@ -55,8 +55,6 @@ class Folding {
   // `basis` holds the new lattice vectors in units of the old ones. Orbitals with the same `kind`
   // are images of each other, and kinds count from 0.
   Folding(const Lattice& lattice, const Eigen::Matrix3d& basis, const std::vector<int>& kinds);
-  // The n-th orbital at a position is the image of the n-th at each equivalent one.
-  static Folding ByPosition(const Lattice& lattice, const Eigen::Matrix3d& basis);
 
   const Lattice& lattice() const { return lattice_; }
   // Where an orbital of the old home cell lies.

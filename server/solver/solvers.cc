@@ -33,11 +33,11 @@ absl::StatusOr<ProblemPtr> Resolve(const pb::Parameters& requested, const System
 bool ResolvesQuickly(const pb::Parameters& requested) { return !NamesASystem(requested); }
 
 absl::StatusOr<StateSpacePtr> SpaceOf(const pb::Parameters& parameters, bool imported,
-                                      const SystemFinder& find, int solver_version) {
+                                      const SystemFinder& find, const Provenance& provenance) {
   if (imported) return std::make_shared<DenseSpace>(parameters.nk());
   if (NamesASystem(parameters)) {
     FRG_ASSIGN_OR_RETURN(System::Pointer system, find(parameters));
-    return UnitySpaceOf(parameters, std::move(system), solver_version);
+    return UnitySpaceOf(parameters, std::move(system), provenance);
   }
   return std::make_shared<WedgeSpace>(Band{parameters.tprime(), parameters.mu()}, parameters.nk());
 }

@@ -24,9 +24,9 @@ absl::StatusOr<ProblemPtr> Resolve(const pb::Parameters& requested,
 // Whether Resolve takes only microseconds. For a system it may have to count the states.
 bool ResolvesQuickly(const pb::Parameters& requested);
 
-// Of the frames of a flow with these complete parameters, from that version of its solver.
+// Of the frames of a flow with these complete parameters.
 absl::StatusOr<StateSpacePtr> SpaceOf(const pb::Parameters& parameters, bool imported,
-                                      const SystemFinder& find, int solver_version);
+                                      const SystemFinder& find, const Provenance& provenance);
 
 // The solver for requests that name none.
 SolverVersion DefaultSolver();

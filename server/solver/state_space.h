@@ -30,6 +30,12 @@ struct VertexForm {
   bool complex = false;
 };
 
+// What a stored flow or model says of how its frames were made.
+struct Provenance {
+  int solver_version;
+  std::string symmetry;  // the point group, if it is known
+};
+
 // Immutable and thread-safe. Its methods throw StatusError if they fail.
 class StateSpace {
  public:

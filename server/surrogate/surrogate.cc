@@ -32,7 +32,7 @@ void UseOneTorchThread() {
 
 absl::StatusOr<StateSpacePtr> SpaceOf(const pb::Model& model, const SystemFinder& find) {
   return SpaceOf(model.has_example() ? model.example() : model.fixed(),
-                 model.imported_flows() || HasPapersTime(model), find, model.solver_version());
+                 model.imported_flows() || HasPapersTime(model), find, {model.solver_version()});
 }
 
 Surrogate::Surrogate(pb::Model model, StateSpacePtr space, std::unique_ptr<Parts> parts)

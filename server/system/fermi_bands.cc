@@ -16,10 +16,20 @@ BandEdges::BandEdges(const Model& model) {
   tops = energies.rowwise().maxCoeff();
 }
 
-double LargestInteraction(const Model& model) {
+double LargestInteraction(const Model& model, const std::vector<bool>& active) {
+  const auto counts = [&](const Site& site) { return active.empty() || active[site.orbital]; };
   double largest = 0;
-  for (const VertexEntry& entry : model.vertex) largest = std::max(largest, std::abs(entry.value));
+  for (const VertexEntry& entry : model.vertex) {
+    if (std::ranges::all_of(entry.sites, counts))
+      largest = std::max(largest, std::abs(entry.value));
+  }
   return largest;
+}
+
+FermiBands FermiBands::Of(const Model& model, const BandEdges& edges, double mu) {
+  const FermiBands free(edges, mu, 0);
+  if (FermiBands(edges, mu, LargestInteraction(model)).width == free.width) return free;
+  return {edges, mu, LargestInteraction(model, ActiveOrbitals(model, free))};
 }
 
 FermiBands::FermiBands(const BandEdges& edges, double mu, double interaction) {

@@ -20,10 +20,13 @@ struct BandEdges {
   Eigen::VectorXd bottoms, tops;
 };
 
-// The largest entry of the bare vertex.
-double LargestInteraction(const Model& model);
+// The largest entry of the bare vertex: among all orbitals, or among the `active` ones.
+double LargestInteraction(const Model& model, const std::vector<bool>& active = {});
 
 struct FermiBands {
+  // The interaction is that of the orbitals which are at the Fermi level without it.
+  static FermiBands Of(const Model& model, const BandEdges& edges, double mu);
+
   FermiBands(const BandEdges& edges, double mu, double interaction);
 
   int first, last;

@@ -73,8 +73,8 @@ void Relax(const std::vector<Edge>& edges, Lattice& lattice) {
 }
 
 // Stretches the lattice until the edges are isotropic, with a mean square length of 1. In
-// directions that they lack, the neighbouring cells stand in. Returns the number of the others.
-int MakeIsotropic(const std::vector<Edge>& edges, Lattice& lattice) {
+// directions that they lack, the neighbouring cells stand in.
+void MakeIsotropic(const std::vector<Edge>& edges, Lattice& lattice) {
   Eigen::MatrixXd moments = Eigen::Matrix3d::Zero();
   double total = 0;
   for (const auto& [bond, weight] : edges) {
@@ -98,22 +98,31 @@ int MakeIsotropic(const std::vector<Edge>& edges, Lattice& lattice) {
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> cartesian(
       std::max(1, rank) * lattice.vectors * moments * lattice.vectors.transpose());
   lattice.vectors = Converged(cartesian).operatorInverseSqrt() * lattice.vectors;
-  return rank;
 }
 
-// Orbitals that the hoppings pull close together form a node.
+// Orbitals that the hoppings pull close together form a node, and so do those of one atom.
 std::vector<Site> FindNodes(const Model& model, const std::vector<bool>& active) {
   constexpr double kClose = 0.3;
   std::vector<Site> nodes;
   for (int a = 0; a < model.lattice.size(); ++a) nodes.push_back({a - a % model.spins(), {}});
-  const std::vector<Edge> edges = EdgesBetween(model, active, nodes);
+  // Only Hund's coupling has a term that moves a pair from one orbital to another.
+  for (const auto& [sites, value, term] : model.vertex) {
+    const int a = nodes[sites[0].orbital].orbital;
+    const int b = nodes[sites[2].orbital].orbital;
+    const bool moves_pair = sites[0].cell == sites[1].cell && sites[2].cell == sites[3].cell &&
+                            sites[0].orbital / model.spins() == sites[1].orbital / model.spins();
+    if (!moves_pair || a <= b || !active[a] || !active[b]) continue;
+    std::ranges::replace(nodes, Site{a, {}}, Site{b, {}});
+  }
+  const std::vector<Site> atoms = nodes;
+  const std::vector<Edge> edges = EdgesBetween(model, active, atoms);
   Lattice relaxed = model.lattice;
   Relax(edges, relaxed);
   MakeIsotropic(edges, relaxed);
   for (int a = 0; a < relaxed.size(); ++a) {
-    for (int b = 0; active[a] && b <= a; b += model.spins()) {
+    for (int b = 0; active[a] && b <= a; ++b) {
       const Eigen::Vector3d offset =
-          relaxed.orbitals[a - a % model.spins()].position - relaxed.orbitals[b].position;
+          relaxed.orbitals[atoms[a].orbital].position - relaxed.orbitals[atoms[b].orbital].position;
       const Cell cell = Cell::Nearest(offset);
       if (!active[b] || (relaxed.vectors * (offset - cell.vector())).norm() > kClose) continue;
       nodes[a] = {nodes[b].orbital, nodes[b].cell + cell};
@@ -152,13 +161,29 @@ std::vector<Edge> Links(const std::vector<Edge>& edges, const Lattice& lattice) 
   return links;
 }
 
-// Those within the cell that take each node to one with as many orbitals.
-std::vector<Eigen::Vector3d> NodeTranslations(const Lattice& lattice,
+// Those within the cell that take each node to one with as many orbitals. Lattices that lie within
+// each other without a link are not one finer lattice.
+std::vector<Eigen::Vector3d> NodeTranslations(const Skeleton& skeleton,
                                               const std::map<int, int>& sizes) {
+  const Lattice& lattice = skeleton.lattice;
   const auto at = [&](int node) { return lattice.orbitals[node].position; };
+  boost::disjoint_sets_with_storage<> parts(lattice.size());
+  for (const Bond& link : skeleton.links) parts.union_set<size_t>(link.from, link.to);
+  const auto leaves_the_links = [&](const Eigen::Vector3d& step) {
+    const Mesh around = Mesh::Even(lattice.dimension, 5);
+    for (int i = 0; i < around.size(); ++i) {
+      const Cell cell = around.Point(i) - around.Point(around.size() / 2);
+      if ((skeleton.across * lattice.Cartesian(step + cell.vector())).isZero(kLengthTolerance))
+        return false;
+    }
+    return true;
+  };
   std::vector<Eigen::Vector3d> translations;
   for (const auto& [target, size] : sizes) {
     const Eigen::Vector3d step = at(target) - at(sizes.begin()->first);
+    const bool is_linked =
+        parts.find_set<size_t>(target) == parts.find_set<size_t>(sizes.begin()->first);
+    if (!is_linked && !leaves_the_links(step)) continue;
     const auto has_image = [&](const auto& node) {
       return std::ranges::any_of(sizes, [&](const auto& image) {
         return image.second == node.second && IsWhole(at(node.first) + step - at(image.first));
@@ -183,13 +208,32 @@ Skeleton::Skeleton(const Model& model, std::vector<bool> active_orbitals)
     lattice.orbitals[a].position = lattice.orbitals[node].position + home.vector();
     if (active[a]) ++sizes[node];
   }
-  rank = MakeIsotropic(kept, lattice);
-  cell = ShortestBasis(lattice, NodeTranslations(lattice, sizes));
-  unit = lattice.Cartesian(cell.col(0)).norm();
+  MakeIsotropic(kept, lattice);
   for (const Edge& link : kept) {
     links.push_back(link.bond);
-    main_length = std::max(main_length, Length(link.bond));
+    const Eigen::Vector3d rest = across * lattice.Along(link.bond);
+    if (rest.isZero(kLengthTolerance)) continue;
+    across -= rest * rest.transpose() / rest.squaredNorm();
+    ++rank;
   }
+  const std::vector<Eigen::Vector3d> translations = NodeTranslations(*this, sizes);
+  cell = ShortestBasis(lattice, translations);
+  const Lattice primitive{lattice.dimension, lattice.vectors * cell};
+  const std::vector<Cell> neighbours = NeighbouringCells(primitive, across);
+  const double shortest =
+      neighbours.empty() ? primitive.Unit() : (primitive.vectors * neighbours[0].vector()).norm();
+  if (rank < lattice.dimension) {
+    // Chains or layers that no link joins lie as far apart as their own cells, in any cell.
+    double spacing = INFINITY;
+    for (int i = 0; i < lattice.dimension; ++i) {
+      const double distance = (across * primitive.vectors.col(i)).norm();
+      if (distance > kLengthTolerance * shortest) spacing = std::min(spacing, distance);
+    }
+    lattice.vectors += (shortest / spacing - 1) * across * lattice.vectors;
+    cell = ShortestBasis(lattice, translations);
+  }
+  unit = shortest / lattice.Unit();
+  for (const Bond& link : links) main_length = std::max(main_length, Length(link));
   for (const Edge& edge : edges) {
     if (edge.weight >= edges[0].weight / 4) main_length = std::max(main_length, Length(edge.bond));
   }
@@ -223,7 +267,9 @@ Eigen::Matrix3d ShortestBasis(const Lattice& lattice, std::vector<Eigen::Vector3
     const Eigen::Vector3d rest = (across * basis.col(i)).normalized();
     across -= rest * rest.transpose();
   }
-  return basis;
+  // A vector at the edge of the box may have a shorter one beyond it.
+  if (basis.cwiseAbs().maxCoeff() < 3.5) return basis;
+  return basis * ShortestBasis({dimension, lattice.vectors * basis}, {});
 }
 
 }  // namespace frg

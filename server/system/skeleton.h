@@ -18,7 +18,7 @@ struct Skeleton {
   // Orbitals that are not `active` are left where they are, and have no links.
   Skeleton(const Model& model, std::vector<bool> active);
 
-  // In units of the shortest vector of the primitive cell.
+  // In units of the shortest translation along the links.
   double Length(const Bond& bond) const { return lattice.Length(bond) / unit; }
 
   std::vector<bool> active;
@@ -27,6 +27,7 @@ struct Skeleton {
   // The length that holds the links, and all hoppings of at least half the strongest.
   double main_length = 0;
   int rank = 0;  // the number of directions in which the links lead
+  Eigen::Matrix3d across = Eigen::Matrix3d::Identity();  // projects on the others, Cartesian
   // The smallest cell of the nodes, as columns in units of the lattice vectors. Hoppings and
   // interactions may need a larger one.
   Eigen::Matrix3d cell;

@@ -112,13 +112,14 @@ std::vector<Eigen::Vector3d> ZoneOutline(const Lattice& lattice) {
   return corners;
 }
 
-std::vector<Cell> NeighbouringCells(const Lattice& lattice) {
+std::vector<Cell> NeighbouringCells(const Lattice& lattice, const Eigen::Matrix3d& across) {
   constexpr int kReach = 4;
   const Mesh around = Mesh::Even(lattice.dimension, 2 * kReach + 1);
   std::multimap<double, Cell> by_length;
   for (int i = 0; i < around.size(); ++i) {
     const Cell cell = around.Point(i) - around.Point(around.size() / 2);
-    by_length.emplace(lattice.Cartesian(cell.vector()).norm(), cell);
+    const Eigen::Vector3d along = lattice.Cartesian(cell.vector());
+    if ((across * along).isZero(kLengthTolerance)) by_length.emplace(along.norm(), cell);
   }
   std::vector<Cell> neighbours;
   std::vector<Eigen::Vector3d> directions;  // orthonormal, and spanning the neighbours

@@ -21,7 +21,9 @@ std::vector<Eigen::Vector3d> ZoneOutline(const Lattice& lattice);
 
 // The nearest cells, and the next nearest for as long as they lead into further directions. They do
 // not depend on the choice of lattice vectors.
-std::vector<Cell> NeighbouringCells(const Lattice& lattice);
+// `across` projects on the Cartesian directions in which none may lie.
+std::vector<Cell> NeighbouringCells(const Lattice& lattice,
+                                    const Eigen::Matrix3d& across = Eigen::Matrix3d::Zero());
 
 enum class LatticeKind {
   kChain,

@@ -38,7 +38,7 @@ pb::Flow Answer(const ProblemPtr& problem, pb::Check check = pb::UNCHECKED) {
 
 std::map<std::string, SmallArray> ArraysOf(const std::string& name, const Problem& problem) {
   const StateSpacePtr space =
-      OrThrow(UnitySpaceOf(problem.Parameters(), CaseNamed(name), unity::kSolverVersion));
+      OrThrow(UnitySpaceOf(problem.Parameters(), CaseNamed(name), {unity::kSolverVersion}));
   const Named<SmallArray> arrays =
       space->OrderArrays(OrThrow(problem.Solve(*problem.MakeTables(), {})).last);
   return {arrays.begin(), arrays.end()};
@@ -95,11 +95,82 @@ TEST(UnityCases, DefaultsFollowTheHoppingsAtTheFermiLevel) {
 
 TEST(UnityCases, TheDefaultRangeGivesWayToTheLimits) {
   // Bonds along the first vector span so many cells that the usual range needs too fine a mesh.
-  const System::Pointer skew = Parsed(R"(lattice = [[1, 0, 0], [0, 1, 0], [9, 9, 1]]
+  const System::Pointer skew = Parsed(R"(lattice = [[1, 0, 0], [0, 1, 0], [13, 13, 1]]
     orbitals = { s = [0, 0, 0] }
     hopping = [{ neighbour = 1, value = -1 }]
     interaction = [{ kind = "hubbard", value = 4 }])");
-  EXPECT_EQ(OrThrow(ResolveUnityProblem({}, skew))->Value("range"), 1);
+  pb::Parameters usual;
+  usual.set_range(1.41);
+  EXPECT_THAT(MessageOf(ResolveUnityProblem(usual, skew).status()),
+              HasSubstr("at most 40000 points"));
+  EXPECT_LT(OrThrow(ResolveUnityProblem({}, skew))->Value("range"), 1.41);
+}
+
+pb::Flow AnswerFor(const std::string& text, const std::string& fields) {
+  pb::Parameters request;
+  EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(fields, &request));
+  return Answer(OrThrow(ResolveUnityProblem(request, Parsed(text))));
+}
+
+TEST(UnityCases, NeelOrderIsSoInLayersAndInLatticesThatNothingLinks) {
+  const auto hoppings = [](const std::vector<std::string>& terms) {
+    std::string text = R"(
+      interaction = [{ kind = "hubbard", value = 4 }]
+      hopping = [)";
+    for (const std::string& term : terms) {
+      absl::StrAppend(&text, R"({ value = -1, between = [")", term.substr(0, 1), R"(", ")",
+                      term.substr(1, 1), R"("], cell = [)", term.substr(2), "] },");
+    }
+    return text + "]";
+  };
+  for (const std::string& text :
+       {"lattice = [[1, 0, 0], [0, 1, 0], [0.5, 0.5, 1.7]]\norbitals = { a = [0, 0, 0] }" +
+            hoppings({"aa1,0,0", "aa0,1,0"}),
+        "lattice = [[1, 0], [0, 1.732]]\norbitals = { a = [0, 0], b = [0.5, 0.5] }" +
+            hoppings({"aa1,0", "bb1,0"}),
+        "lattice = [[1, 0], [0, 1]]\norbitals = { a = [0, 0], b = [0.5, 0.5] }" +
+            hoppings({"aa1,0", "aa0,1", "bb1,0", "bb0,1"}),
+        // A bilayer, whose layers are p and s, and q and r.
+        "lattice = [[2, 0], [0, 1]]\norbitals = { p = [0, 0], q = [0, 0], r = [0.5, 0], s = [0.5, "
+        "0] }" +
+            hoppings({"pq0,0", "rs0,0", "ps0,0", "sp1,0", "qr0,0", "rq1,0", "pp0,1", "qq0,1",
+                      "rr0,1", "ss0,1"})}) {
+    EXPECT_EQ(AnswerFor(text, "mesh: 6 hop_range: 1").leading(), "af") << text;
+  }
+}
+
+TEST(UnityCases, APhaseFromCellToCellChangesNoName) {
+  for (const char* along_x : {"value = -1", "value = 1", "imaginary = -1"}) {
+    const auto with = [&](double u, double j) {
+      return absl::StrCat(R"(lattice = [[1, 0], [0, 1]]
+        orbitals = { s = [0, 0] }
+        hopping = [{ between = ["s", "s"], cell = [0, 1], value = -1 }, { between = ["s", "s"], cell = [1, 0], )",
+                          along_x, R"( }]
+        interaction = [{ kind = "hubbard", value = )",
+                          u, R"( }, { kind = "exchange", neighbour = 1, value = )", j, " }]");
+    };
+    const pb::Flow pairs = AnswerFor(with(1, 1), "mu: -1.4 mesh: 12 range: 1");
+    EXPECT_EQ(pairs.leading(), "sc_d") << along_x;
+    const pb::Flow spins = AnswerFor(with(3, 0), "mesh: 12 range: 1");
+    EXPECT_EQ(spins.instability().group(), "C4v") << along_x;
+  }
+}
+
+TEST(UnityCases, AFarOrbitalsOwnInteractionDoesNotWidenTheBands) {
+  const auto defaults = [](double u) {
+    return OrThrow(unity::Parameters::Defaults(Parsed(absl::StrCat(R"(lattice = [[1, 0], [0, 1]]
+      orbitals = { s = [0, 0], far = [0, 0] }
+      hopping = [{ between = ["s", "s"], neighbour = 1, value = -1 }, { between = ["far", "far"], value = 100 }]
+      interaction = [{ kind = "hubbard", orbitals = ["far"], value = )",
+                                                                   u, " }]"))));
+  };
+  EXPECT_EQ(defaults(20).energy_unit(), 8);
+  EXPECT_EQ(defaults(40).Check(), absl::OkStatus());
+}
+
+TEST(UnityCases, TheLadderOfResolutionsEndsAtTheLongestRange) {
+  EXPECT_NE(Case("chain", "range: 20")->Finer(2), nullptr);
+  EXPECT_EQ(Case("chain", "range: 20")->Finer(4), nullptr);
 }
 
 TEST(UnityCases, ATieGoesToTheSymmetricPoint) {

@@ -21,7 +21,7 @@ absl::StatusOr<ProblemPtr> Resolved(const std::string& system, const std::string
 StateSpacePtr SpaceOf(const Problem& problem) {
   return OrThrow(UnitySpaceOf(problem.Parameters(),
                               OrThrow(BuiltInSystem(problem.Parameters().system())),
-                              unity::kSolverVersion));
+                              {unity::kSolverVersion}));
 }
 
 Solution SolutionOf(const Problem& problem) {

@@ -73,8 +73,15 @@ std::vector<ChannelMode> ChannelModes(const Patches& patches, const float* verte
 }
 
 std::string MainRepresentation(const Eigen::VectorXd& by_slot) {
+  // The basis of E holds one partner, and a quarter turn gives the other.
+  Eigen::MatrixX2d turned(by_slot.size(), 2);
+  for (int slot = 0; slot < by_slot.size(); ++slot) {
+    turned.row(slot) << by_slot[slot], by_slot[MoveSlot(/*a quarter turn*/ 1, slot)];
+  }
   const auto part = [&](const Representation& representation) {
-    return (Basis(representation, static_cast<int>(by_slot.size())).transpose() * by_slot).norm();
+    const Eigen::MatrixXd parts =
+        Basis(representation, static_cast<int>(by_slot.size())).transpose() * turned;
+    return representation.name == std::string_view("E") ? parts.norm() : parts.col(0).norm();
   };
   return std::ranges::max_element(Representations(), {}, part)->name;
 }

@@ -16,7 +16,7 @@ FermiBands BandsOf(const System& system, const ParameterValues& values, double m
     return Memo::Sized{std::make_shared<BandEdges>(model),
                        2 * sizeof(double) * model.lattice.size()};
   });
-  return {*edges, mu, LargestInteraction(model)};
+  return FermiBands::Of(model, *edges, mu);
 }
 
 }  // namespace

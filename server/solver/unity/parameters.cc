@@ -85,7 +85,8 @@ absl::StatusOr<Parameters> Parameters::Defaults(System::Pointer system,
     p.level = std::make_shared<FermiLevel>(*p.system, p.values, p.mu);
     SetDefaultRange(Mesh::Even(3, kMaxMeshPoints), p);
     SetDefaultMesh(p);
-    p.vstop = 4 * p.energy_unit();
+    FRG_ASSIGN_OR_RETURN(const Model model, p.system->Evaluate(p.values));
+    p.vstop = std::max(4 * p.energy_unit(), RoundToDigits(2 * LargestInteraction(model), 2));
     p.scale_min = RoundToDigits(kUsualScaleMin[p.system->dimension() - 1] * p.energy_unit(), 12);
     return p;
   });

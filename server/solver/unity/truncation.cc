@@ -112,7 +112,7 @@ double SetDefaultRange(const Mesh& mesh, Parameters& p, double below) {
     // Nearest neighbours are kept too at any cost, since most unconventional orders live on them.
     const bool is_needed = chosen == 0 || chosen + kRangeMargin < skeleton.main_length;
     bool fits = shell.bonds <= cheap + 0.5 || (is_needed && shell.bonds + on_site <= kMaxBonds);
-    for (int i = 0; i < 3 && !is_needed; ++i) {
+    for (int i = 0; i < 3 && chosen > 0; ++i) {
       fits &= mesh.points[i] >= FewestPoints(shell.extent, i);
     }
     if (fits && shell.range < below) chosen = shell.range;
@@ -132,14 +132,16 @@ std::vector<Parameters> LongerRanges(const Parameters& p, double factor) {
   const double own = p.hop_range.value_or(p.range);
   const Lattice lattice = GeometryOf(p);
   // No gap between two shells is wider than a lattice vector.
-  const double longest = factor * own + 1;
+  const double longest = std::min(factor * own + 1, kMaxRange);
   std::vector<Parameters> longer;
   double last = own;
   for (const Shell& shell : p.hop_range
                                 ? ShellsOf(BondsInHopRange(skeleton, longest), skeleton)
                                 : ShellsOf(OrThrow(BondsInRange(lattice, longest)), lattice)) {
     if (shell.range <= own + kRangeMargin) continue;
-    if (shell.bonds > kMaxBonds || (!longer.empty() && last + kRangeMargin >= factor * own)) break;
+    if (shell.bonds > kMaxBonds || shell.range > kMaxRange ||
+        (!longer.empty() && last + kRangeMargin >= factor * own))
+      break;
     Parameters& finer = longer.emplace_back(p);
     finer.range = last = shell.range;
     if (p.hop_range) SetHopRange(shell.range, finer);

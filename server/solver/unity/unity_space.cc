@@ -10,6 +10,7 @@
 #include "server/solver/unity/responses.h"
 #include "server/solver/unity/shapes.h"
 #include "server/solver/unity/spectrum.h"
+#include "server/solver/unity/truncation.h"
 #include "server/system/canonical.h"
 #include "server/system/zone.h"
 
@@ -245,22 +246,36 @@ class UnitySpace final : public StateSpace {
   uint32_t dimension_;
 };
 
-// Version 1 looked for none if more than 400 ordered pairs of orbitals shared an atom.
-bool HadSymmetry(const unity::Parameters& parameters) {
-  const Lattice lattice = OrThrow(parameters.system->Geometry(parameters.values));
-  return OrThrow(lattice.BondsWithin(kLengthTolerance)).size() <= 400;
+// Version 1 looked for no symmetry if more than 400 ordered pairs of orbitals shared an atom, and
+// could miss all rotations among many equal orbitals.
+unity::Layout LayoutOfVersion1(const unity::Parameters& parameters, const std::string& group) {
+  const Model model = OrThrow(parameters.system->Evaluate(parameters.values));
+  std::vector<Operation> symmetry = FindSymmetry(model);
+  if (OrThrow(model.lattice.BondsWithin(kLengthTolerance)).size() > 400) symmetry.resize(1);
+  if (group == "C1") {
+    std::erase_if(symmetry, [](const Operation& each) {
+      return !each.antiunitary && !each.rotation.isIdentity();
+    });
+    symmetry.resize(std::min<size_t>(symmetry.size(), 2));  // time reversal comes second
+  }
+  return {model, symmetry, parameters.mesh, BondsOf(parameters)};
 }
 
 }  // namespace
 
 absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete, System::Pointer system,
-                                           int solver_version) {
-  FRG_ASSIGN_OR_RETURN(unity::Parameters parameters,
+                                           const Provenance& provenance) {
+  FRG_ASSIGN_OR_RETURN(const unity::Parameters parameters,
                        unity::CompleteParameters(complete, std::move(system)));
   FRG_RETURN_IF_ERROR(parameters.CheckResolution());
-  FRG_ASSIGN_OR_RETURN(unity::Layout layout,
-                       LayoutOf(parameters, solver_version != 1 || HadSymmetry(parameters)));
-  return std::make_shared<UnitySpace>(std::move(parameters), std::move(layout), solver_version);
+  return Guarded([&]() -> absl::StatusOr<StateSpacePtr> {
+    const int version = provenance.solver_version;
+    return std::make_shared<UnitySpace>(parameters,
+                                        version == 1
+                                            ? LayoutOfVersion1(parameters, provenance.symmetry)
+                                            : OrThrow(LayoutOf(parameters)),
+                                        version);
+  });
 }
 
 }  // namespace frg

@@ -10,6 +10,6 @@ namespace frg {
 
 // `complete` is what Problem::Parameters() gave. It finds the symmetry, and computes no loops.
 absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete, System::Pointer system,
-                                           int solver_version);
+                                           const Provenance& provenance);
 
 }  // namespace frg
