@@ -29,14 +29,10 @@ absl::Status SendObservables(FlowReader& reader, const std::vector<double>& time
   return absl::OkStatus();
 }
 
-absl::Status SendOrder(FlowReader& reader, double time, const ArraySender& sender) {
-  const Named<SmallArray> axes = reader.space().Axes();
-  if (axes.empty()) return absl::OkStatus();
-  for (const auto& [name, array] : axes) FRG_RETURN_IF_ERROR(sender.Small(name, array));
-  Floats frame(reader.space().Size());
-  FRG_RETURN_IF_ERROR(reader.VertexAt(time, absl::MakeSpan(frame)));
-  for (const auto& [name, array] : reader.space().OrderArrays(frame)) {
-    FRG_RETURN_IF_ERROR(sender.Small(name, array));
+absl::Status SendOrder(const StateSpace& space, absl::Span<const float> frame,
+                       const ArraySender& sender) {
+  for (const auto& arrays : {space.Axes(), space.OrderArrays(frame)}) {
+    for (const auto& [name, array] : arrays) FRG_RETURN_IF_ERROR(sender.Small(name, array));
   }
   return absl::OkStatus();
 }
@@ -133,15 +129,19 @@ absl::Status ExportFlow(Engine& engine, const pb::ReadFlowRequest& request,
                         const KeepGoing& keep_going, const ArraySender& sender) {
   FRG_ASSIGN_OR_RETURN(SampledFlow flow, SampledFlow::Open(engine, request.id(), request.sampling(),
                                                            /*reserves=*/true, keep_going));
+  const StateSpace& space = flow.reader.space();
+  Floats last(request.order() && !space.Axes().empty() ? space.Size() : 0);
+  if (!last.empty())
+    FRG_RETURN_IF_ERROR(flow.reader.VertexAt(flow.times.back(), absl::MakeSpan(last)));
   pb::DataPart header;
   *header.mutable_flow() = flow.reader.flow();
-  for (auto& [name, text] : flow.reader.space().Legend()) {
+  for (auto& [name, text] : space.Legend(last)) {
     (*header.mutable_flow()->mutable_legend())[name] = text;
   }
   FRG_RETURN_IF_ERROR(sender.Part(header));
   FRG_RETURN_IF_ERROR(flow.SendTimes(sender));
   if (request.observables()) FRG_RETURN_IF_ERROR(SendObservables(flow.reader, flow.times, sender));
-  if (request.order()) FRG_RETURN_IF_ERROR(SendOrder(flow.reader, flow.times.back(), sender));
+  if (!last.empty()) FRG_RETURN_IF_ERROR(SendOrder(space, std::exchange(last, {}), sender));
   return request.omit_vertices() ? absl::OkStatus() : flow.SendVertices(sender);
 }
 

@@ -57,7 +57,8 @@ class StateSpace {
   virtual Named<double> Observables(absl::Span<const float> /*frame*/) const { return {}; }
   // What the vertex's indices stand for, as arrays and as texts.
   virtual Named<SmallArray> Axes() const { return {}; }
-  virtual Named<std::string> Legend() const { return {}; }
+  // `frame` is the one that OrderArrays gets, and may be empty.
+  virtual Named<std::string> Legend(absl::Span<const float> /*frame*/) const { return {}; }
   // Arrays that show a frame's leading order.
   virtual Named<SmallArray> OrderArrays(absl::Span<const float> /*frame*/) const { return {}; }
   // By order, weights on a frame's floats that add up to the coupling which drives that order.

@@ -16,8 +16,8 @@ BandEdges::BandEdges(const Model& model) {
   tops = energies.rowwise().maxCoeff();
 }
 
-double LargestInteraction(const Model& model, const std::vector<bool>& active) {
-  const auto counts = [&](const Site& site) { return active.empty() || active[site.orbital]; };
+double LargestInteraction(const Model& model, const std::vector<bool>& among) {
+  const auto counts = [&](const Site& site) { return among.empty() || among[site.orbital]; };
   double largest = 0;
   for (const VertexEntry& entry : model.vertex) {
     if (std::ranges::all_of(entry.sites, counts))

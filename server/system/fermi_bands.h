@@ -20,8 +20,8 @@ struct BandEdges {
   Eigen::VectorXd bottoms, tops;
 };
 
-// The largest entry of the bare vertex: among all orbitals, or among the `active` ones.
-double LargestInteraction(const Model& model, const std::vector<bool>& active = {});
+// The largest entry of the bare vertex: among all orbitals, or `among` some.
+double LargestInteraction(const Model& model, const std::vector<bool>& among = {});
 
 struct FermiBands {
   // The interaction is that of the orbitals which are at the Fermi level without it.

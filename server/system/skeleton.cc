@@ -103,8 +103,8 @@ void MakeIsotropic(const std::vector<Edge>& edges, Lattice& lattice) {
 // Orbitals that the hoppings pull close together form a node, and so do those of one atom.
 std::vector<Site> FindNodes(const Model& model, const std::vector<bool>& active) {
   constexpr double kClose = 0.3;
-  std::vector<Site> nodes;
-  for (int a = 0; a < model.lattice.size(); ++a) nodes.push_back({a - a % model.spins(), {}});
+  std::vector<Site> nodes(model.lattice.size());
+  for (int a = 0; a < model.lattice.size(); ++a) nodes[a] = {a - a % model.spins(), {}};
   // Only Hund's coupling has a term that moves a pair from one orbital to another.
   for (const auto& [sites, value, term] : model.vertex) {
     const int a = nodes[sites[0].orbital].orbital;

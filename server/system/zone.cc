@@ -192,24 +192,9 @@ std::vector<PathPoint> HighSymmetryPath(const Lattice& lattice, int points) {
   return path;
 }
 
-std::vector<PathPoint> ScatteringPath(const Lattice& lattice) {
-  const Mesh around = Mesh::Even(lattice.dimension, 3);
+std::vector<PathPoint> PathCornersOnTo(const Lattice& lattice, const Eigen::Vector3d& centre) {
   const Eigen::Matrix3d reciprocal = ReciprocalVectors(lattice);
-  Eigen::Vector3d centre = Eigen::Vector3d::Zero();
-  double least = 0.99;
-  for (int i = around.size() - 1; i >= 0; --i) {
-    const Eigen::Vector3d g = (around.Point(i) - around.Point(around.size() / 2)).vector();
-    Complex sum = 0;
-    for (const Orbital& orbital : lattice.orbitals) sum += PhaseFactor(g.dot(orbital.position));
-    // Of zones that are alike, the nearest is taken.
-    const double alike =
-        std::abs(sum) / lattice.size() + 0.002 * (reciprocal * g).norm() / reciprocal.norm();
-    if (alike > least - 1e-9) continue;
-    least = alike;
-    centre = g;
-  }
   std::vector<PathPoint> corners = PathCorners(lattice);
-  if (centre.isZero()) return corners;
   for (const auto& [label, k] : CornersOf(lattice)) {
     const Eigen::Vector3d step = centre + k - corners.back().k;
     if (step.isZero()) continue;

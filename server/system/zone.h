@@ -54,10 +54,8 @@ std::vector<PathPoint> HighSymmetryPath(const Lattice& lattice, int points = 200
 // The corners of that path alone.
 std::vector<PathPoint> PathCorners(const Lattice& lattice);
 
-// The corners of a path for what scattering sees. With several atoms that is not periodic in the
-// zone, and an order within the cell may have no peak in the first one. So the path then goes on
-// to the neighbouring zone in which the atoms' phases differ most, and takes primed labels there.
-std::vector<PathPoint> ScatteringPath(const Lattice& lattice);
+// Those corners, and then the same with primed labels in the zone about `centre`.
+std::vector<PathPoint> PathCornersOnTo(const Lattice& lattice, const Eigen::Vector3d& centre);
 
 // The points of `mesh` that lie on a path, without labels. A corner need not be one of them.
 std::vector<PathPoint> MeshPointsOnPath(const std::vector<PathPoint>& corners, const Mesh& mesh);

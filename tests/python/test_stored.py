@@ -19,6 +19,9 @@ def test_what_a_release_stored_opens_whole(bin_dir, folder, tmp_path):
     expected = json.loads(gzip.decompress((folder / "contents.json.gz").read_bytes()))
     found = stored_sample.read(bin_dir, folder, tmp_path)
     for path, value in expected.items():  # New fields may appear.
+        if path.endswith("/note") and value is None and found[path]:
+            assert "version 1 of the truncated-unity solver" in found[path], path
+            continue
         # Processors round float32 sums differently.
         same = pytest.approx(value, 1e-4, 1e-5, nan_ok=True) if isinstance(value, float) else value
         assert found[path] == same, path
@@ -88,3 +91,13 @@ def test_what_format_1_lost_or_leaked_is_noticed(bin_dir, tmp_path):
         assert client.get(LINE["name"]).counts["removed"] == 1
         assert {sweep.name for sweep in client.sweeps()} == {"theirs", LINE["name"]}
         daemon.frgctl("backup", "-o", tmp_path.parent / "upgraded.db")
+
+
+def test_old_flows_of_systems_name_their_rule_and_patch_flows_do_not(bin_dir, tmp_path):
+    shutil.copy(SAMPLES[1] / "frg.db", tmp_path)
+    with Daemon(bin_dir, tmp_path) as daemon, frgd.Client(daemon.file) as client:
+        for job in (client.get("chains"), client.get("chain"), *client.flows("chains")):
+            assert "version 1 of the truncated-unity solver" in job.note
+        assert {job.note for job in (client.get("net"), *client.flows(LINE["name"]))} == {None}
+        again = client.submit(system=stored_sample.CHAIN, u=3, mesh=8, range=1)
+        assert (again.cached, again.solver_version, again.note) == (False, 2, None)

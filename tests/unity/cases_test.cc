@@ -247,6 +247,12 @@ TEST(UnityCases, AnAltermagnetNeedsSplitBandsAndPeaksBeyondTheFirstZone) {
             3 * std::ranges::max(arrays.at("chi/spin").values));
 }
 
+TEST(UnityCases, ThePathReachesTheHoneycombMagnetsPeak) {
+  const auto arrays = ArraysOf("honeycomb", *Case("honeycomb", "u: 4.2 mesh: 12 range: 1"));
+  EXPECT_GT(std::ranges::max(arrays.at("chi_on_path/spin").values),
+            2 * std::ranges::max(arrays.at("chi/spin").values));
+}
+
 TEST(UnityCases, ALaddersGapChangesSignBetweenItsBands) {
   const pb::Flow repulsive =
       Answer(Case("ladder", "filling: 1.8 u: 3 mesh: 120 range: 10 vstop: 200"));

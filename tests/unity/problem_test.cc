@@ -186,7 +186,7 @@ TEST(UnitySpace, ExpandsFramesToTheCouplingsThatItsArraysDescribe) {
   EXPECT_THAT(observables[3],
               testing::Pair("eigenvalue/charge",
                             testing::DoubleNear(solution.summary.lowest().at("charge"), 1e-5)));
-  EXPECT_EQ(Parsed(space->Legend()[0].second)->id(), problem->Parameters().system_id());
+  EXPECT_EQ(Parsed(space->Legend({})[0].second)->id(), problem->Parameters().system_id());
 }
 
 TEST(UnitySpace, HasOneNameForFramesThatCompare) {

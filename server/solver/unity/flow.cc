@@ -116,8 +116,7 @@ class FlowRun {
       stepper.Interpolate(std::min(1.0, theta), absl::MakeSpan(state_));
     }
     return absl::OutOfRangeError(absl::StrCat(
-        "the coupling reaches vstop at a scale above the width of the bands at the Fermi level, ",
-        parameters_.start_scale(),
+        "the coupling reaches vstop at a scale above the bandwidth of ", parameters_.start_scale(),
         ": the interaction is too strong or vstop too close to it, and that is outside the "
         "method"));
   }

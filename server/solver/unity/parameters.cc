@@ -86,7 +86,12 @@ absl::StatusOr<Parameters> Parameters::Defaults(System::Pointer system,
     SetDefaultRange(Mesh::Even(3, kMaxMeshPoints), p);
     SetDefaultMesh(p);
     FRG_ASSIGN_OR_RETURN(const Model model, p.system->Evaluate(p.values));
-    p.vstop = std::max(4 * p.energy_unit(), RoundToDigits(2 * LargestInteraction(model), 2));
+    // An orbital far from the Fermi level must not stop the flow by its bare interaction.
+    std::vector<bool> far = p.level->skeleton->active;
+    far.flip();
+    p.vstop = std::max(4 * p.energy_unit(), RoundToDigits(2 * LargestInteraction(model, far), 2));
+    // The flow itself then says that such an interaction is outside the method.
+    p.vstop = std::max(p.vstop, RoundToDigits(1.1 * LargestInteraction(model), 2));
     p.scale_min = RoundToDigits(kUsualScaleMin[p.system->dimension() - 1] * p.energy_unit(), 12);
     return p;
   });

@@ -1,5 +1,6 @@
 #include "server/solver/unity/unity_space.h"
 
+#include <Eigen/LU>
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
@@ -22,10 +23,10 @@ class UnitySpace final : public StateSpace {
   UnitySpace(unity::Parameters parameters, unity::Layout layout, int solver_version)
       : parameters_(std::move(parameters)),
         layout_(std::move(layout)),
+        is_version_1_(solver_version == 1),
         // Version 1 started at the whole bandwidth.
-        responses_(solver_version == 1
-                       ? unity::Responses(layout_, parameters_.system->bandwidth(), false)
-                       : unity::Responses(layout_, parameters_.start_scale())),
+        responses_(is_version_1_ ? unity::Responses(layout_, parameters_.system->bandwidth(), false)
+                                 : unity::Responses(layout_, parameters_.start_scale())),
         dimension_(layout_.lattice().dimension) {}
 
   std::string Name() const override {
@@ -101,13 +102,13 @@ class UnitySpace final : public StateSpace {
             {"zone", zone}};
   }
 
-  Named<std::string> Legend() const override {
+  Named<std::string> Legend(absl::Span<const float> frame) const override {
     const auto name = [](std::string* out, const auto& named) { *out += named.name; };
     const auto label = [](std::string* out, const PathPoint& corner) { *out += corner.label; };
     return {{"system", ToToml(parameters_.system->canonical())},
             {"channels", absl::StrJoin(layout_.channels(), ",", name)},
             {"orbitals", absl::StrJoin(layout_.lattice().orbitals, ",", name)},
-            {"path_labels", absl::StrJoin(ScatteringPath(layout_.lattice()), ",", label)},
+            {"path_labels", absl::StrJoin(PathFor(frame), ",", label)},
             {"conventions",
              "couplings[channel, q, b, c] is W(q) = sum over R of exp(2 pi i q.R) W(R), with the "
              "first site of bond b "
@@ -181,10 +182,44 @@ class UnitySpace final : public StateSpace {
     arrays.emplace_back(absl::StrCat("chi_by_atom/", observable.name), std::move(by_atom));
   }
 
+  // With several atoms, what scattering sees is not periodic in the zone, and an order within the
+  // cell may have no peak in the first one. The path then goes on to the zone that has it.
+  std::vector<PathPoint> PathFor(absl::Span<const float> frame) const {
+    constexpr double kMuchHigher = 3;
+    const Lattice& lattice = layout_.lattice();
+    std::vector<PathPoint> usual = PathCorners(lattice);
+    if (is_version_1_ || frame.empty() || responses_.positions().size() == 1) return usual;
+    const std::vector<PathPoint> points = MeshPointsOnPath(usual, layout_.mesh());
+    // In a cell that is larger than the lattice's own, any wave may be folded away.
+    const bool is_primitive = std::abs(parameters_.level->skeleton->cell.determinant()) > 0.9;
+    const auto peak = [&](const Eigen::Vector3d& centre) {
+      double highest = 0;
+      for (const PathPoint& point : points) {
+        if (is_primitive && !centre.isZero() && !point.k.isZero()) continue;
+        // A charge has twice the size of a spin.
+        highest =
+            std::max({highest, 4 * responses_.Scattering(frame, {"spin", 0}, centre + point.k),
+                      responses_.Scattering(frame, {"charge", 1}, centre + point.k)});
+      }
+      return highest;
+    };
+    double to_beat = kMuchHigher * peak(Eigen::Vector3d::Zero());
+    std::optional<Eigen::Vector3d> best;
+    const Mesh around = Mesh::Even(lattice.dimension, 3);
+    for (int i = around.size() - 1; i >= 0; --i) {
+      const Eigen::Vector3d centre = (around.Point(i) - around.Point(around.size() / 2)).vector();
+      const double height = peak(centre);
+      if (height <= to_beat) continue;
+      to_beat = 1.01 * height;
+      best = centre;
+    }
+    return best ? PathCornersOnTo(lattice, *best) : usual;
+  }
+
   // Only the mesh's own points: between them a susceptibility may have peaks of any height.
   void AddPath(absl::Span<const float> frame, Named<SmallArray>& arrays) const {
-    const std::vector<PathPoint> path =
-        MeshPointsOnPath(ScatteringPath(layout_.lattice()), layout_.mesh());
+    const std::vector<PathPoint> corners = PathFor(frame);
+    const std::vector<PathPoint> path = MeshPointsOnPath(corners, layout_.mesh());
     const auto over = [](const std::vector<PathPoint>& points, const auto& value) {
       SmallArray array{{static_cast<uint32_t>(points.size())}};
       for (const PathPoint& point : points) array.values.push_back(value(point));
@@ -193,10 +228,9 @@ class UnitySpace final : public StateSpace {
     const auto distance = [](const PathPoint& point) { return point.distance; };
     SmallArray q = Rows(path.size(), dimension_);
     for (const PathPoint& point : path) Append(point.k, q);
-    arrays.insert(arrays.end(),
-                  {{"path/q", q},
-                   {"path/distance", over(path, distance)},
-                   {"path/corners", over(ScatteringPath(layout_.lattice()), distance)}});
+    arrays.insert(arrays.end(), {{"path/q", q},
+                                 {"path/distance", over(path, distance)},
+                                 {"path/corners", over(corners, distance)}});
     for (const unity::Observable& observable : responses_.Observables()) {
       const auto chi = [&](const PathPoint& point) {
         return responses_.Scattering(frame, observable, point.k);
@@ -242,6 +276,7 @@ class UnitySpace final : public StateSpace {
 
   unity::Parameters parameters_;
   unity::Layout layout_;
+  bool is_version_1_;  // its flows read as they did then
   unity::Responses responses_;
   uint32_t dimension_;
 };
