@@ -282,16 +282,14 @@ class UnitySpace final : public StateSpace {
 };
 
 // Version 1 looked for no symmetry if more than 400 ordered pairs of orbitals shared an atom, and
-// could miss all rotations among many equal orbitals.
+// could miss all of it among many equal orbitals.
 unity::Layout LayoutOfVersion1(const unity::Parameters& parameters, const std::string& group) {
   const Model model = OrThrow(parameters.system->Evaluate(parameters.values));
   std::vector<Operation> symmetry = FindSymmetry(model);
-  if (OrThrow(model.lattice.BondsWithin(kLengthTolerance)).size() > 400) symmetry.resize(1);
-  if (group == "C1") {
-    std::erase_if(symmetry, [](const Operation& each) {
-      return !each.antiunitary && !each.rotation.isIdentity();
-    });
-    symmetry.resize(std::min<size_t>(symmetry.size(), 2));  // time reversal comes second
+  const unity::Layout today(model, symmetry, parameters.mesh, BondsOf(parameters));
+  const bool was_missed = group == "C1" && PointGroupName(today) != group;
+  if (was_missed || OrThrow(model.lattice.BondsWithin(kLengthTolerance)).size() > 400) {
+    symmetry.resize(1);
   }
   return {model, symmetry, parameters.mesh, BondsOf(parameters)};
 }
