@@ -66,6 +66,9 @@ absl::Status FlowReader::Recompute(bool may_replace) {
     FRG_RETURN_IF_ERROR(queue.Recompute({{problem, options_.need}}, keep_going_));
   } else if (may_replace) {
     FRG_ASSIGN_OR_RETURN(flow_, Replacement());
+    // Another version may have other defaults, and other frames.
+    FRG_ASSIGN_OR_RETURN(flow_, queue.Await(flow_.id(), keep_going_));
+    FRG_ASSIGN_OR_RETURN(space_, engine_->SpaceOf(flow_));
   } else {
     return absl::AbortedError(absl::StrCat(
         "flow ", flow_.id(), ", from an older solver, is damaged; ask again for a new result"));
