@@ -171,7 +171,7 @@ def test_weak_coupling_is_judged_by_the_flows_own_bandwidth(client):
     small = {"system": "square", "mesh": 8, "range": 1}
     with pytest.raises(frgd.JobFailed, match=r"bandwidth of 0\.16"):
         client.submit(t=0.02, u=3, **small)
-    assert client.submit(t=3, u=20, **small).critical_scale > 8 / 3
+    assert client.submit(t=3, u=20, vstop=32, **small).critical_scale > 8 / 3
 
 
 def test_a_zone_picture_of_a_crystal_shows_its_peak(client, daemon, tmp_path):

@@ -190,28 +190,26 @@ class UnitySpace final : public StateSpace {
     std::vector<PathPoint> usual = PathCorners(lattice);
     if (is_version_1_ || frame.empty() || responses_.positions().size() == 1) return usual;
     const std::vector<PathPoint> points = MeshPointsOnPath(usual, layout_.mesh());
-    // In a cell that is larger than the lattice's own, any wave may be folded away.
-    const bool is_primitive = std::abs(parameters_.level->skeleton->cell.determinant()) > 0.9;
-    const auto peak = [&](const Eigen::Vector3d& centre) {
-      double highest = 0;
-      for (const PathPoint& point : points) {
-        if (is_primitive && !centre.isZero() && !point.k.isZero()) continue;
-        // A charge has twice the size of a spin.
-        highest =
-            std::max({highest, 4 * responses_.Scattering(frame, {"spin", 0}, centre + point.k),
-                      responses_.Scattering(frame, {"charge", 1}, centre + point.k)});
-      }
-      return highest;
+    // A charge has twice the size of a spin.
+    const auto height = [&](const Eigen::Vector3d& q) {
+      return std::max(4 * responses_.Scattering(frame, {"spin", 0}, q),
+                      responses_.Scattering(frame, {"charge", 1}, q));
     };
-    double to_beat = kMuchHigher * peak(Eigen::Vector3d::Zero());
+    double to_beat = 0;
+    for (const PathPoint& point : points)
+      to_beat = std::max(to_beat, kMuchHigher * height(point.k));
+    // In a cell that is larger than the lattice's own, any wave is an order within the cell.
+    const bool is_primitive = std::abs(parameters_.level->skeleton->cell.determinant()) > 0.9;
     std::optional<Eigen::Vector3d> best;
     const Mesh around = Mesh::Even(lattice.dimension, 3);
     for (int i = around.size() - 1; i >= 0; --i) {
       const Eigen::Vector3d centre = (around.Point(i) - around.Point(around.size() / 2)).vector();
-      const double height = peak(centre);
-      if (height <= to_beat) continue;
-      to_beat = 1.01 * height;
-      best = centre;
+      for (const PathPoint& point : points) {
+        const double own = height(centre + point.k);
+        if (own <= to_beat) continue;
+        to_beat = 1.01 * own;
+        best = is_primitive && !point.k.isZero() ? std::nullopt : std::optional(centre);
+      }
     }
     return best ? PathCornersOnTo(lattice, *best) : usual;
   }
