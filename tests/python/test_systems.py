@@ -83,15 +83,16 @@ def test_susceptibilities_on_the_path_are_those_of_the_mesh(client, daemon, tmp_
     flow = client.submit(system="kagome", u=6, **SMALL)
     daemon.frgctl("export", str(flow.id), "-o", tmp_path / "flow.h5")
     with h5py.File(tmp_path / "flow.h5") as file:
-        assert file.attrs["path_labels"] == "G,M,K,G"
+        # This wave cancels between the atoms in the first zone.
+        assert file.attrs["path_labels"] == "G,M,K,G,G',M',K',G'"
         q = file["path/q"][:]
         points = np.rint(12 * q).astype(int)
         legs = [[n, 0] for n in range(7)] + [[7, 2]] + [[2 * n, n] for n in range(4, -1, -1)]
-        assert points.tolist() == legs
-        np.testing.assert_allclose(file["path/distance"][[0, 6, 8, 12]], file["path/corners"])
+        assert points[:13].tolist() == legs
+        np.testing.assert_allclose(file["path/distance"][[0, 6, 8, 12]], file["path/corners"][:4])
         phases = np.exp(2j * np.pi * q @ file["atoms"][:].T)
         for name in ("spin", "charge"):
-            by_atom = file[f"chi_by_atom/{name}"][:][tuple(points.T)]
+            by_atom = file[f"chi_by_atom/{name}"][:][tuple(points.T % 12)]
             expected = np.einsum("qa,qab,qb->q", phases.conj(), by_atom, phases)
             np.testing.assert_allclose(file[f"chi_on_path/{name}"], expected, rtol=1e-9)
         np.testing.assert_array_equal(
