@@ -1,5 +1,5 @@
 # The connection and the reading of typed input, which the tests use too.
-add_library(frg_client daemon.cc points_file.cc system_file.cc table.cc text_lines.cc values.cc)
+add_library(frg_client daemon.cc points_file.cc system_file.cc system_report.cc table.cc text_lines.cc values.cc)
 target_link_libraries(frg_client PUBLIC frg_common frg_stubs Boost::headers)
 
 add_subdirectory(plot)

@@ -93,6 +93,13 @@ void GridOptions::DeclareBands(CLI::App& command) {
   command.get_option("--mu")->excludes("--filling");
 }
 
+void GridOptions::DeclareLevel(CLI::App& command) {
+  const std::string group = "For the summary of a file";
+  DeclareSettings(command, group);
+  DeclareOptions(command, {"u", "mu", "filling", "scale_min"}, group);
+  command.get_option("--mu")->excludes("--filling");
+}
+
 void GridOptions::DeclareParameters(CLI::App& command, const std::string& group) {
   std::vector<std::string> names = ParameterNames();
   std::erase_if(names, IsResolutionOfSystems);

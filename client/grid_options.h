@@ -21,6 +21,9 @@ class GridOptions {
   // Only those that the bands depend on.
   void DeclareBands(CLI::App& command);
 
+  // The same without --system.
+  void DeclareLevel(CLI::App& command);
+
   // --system, --set, --mesh and --range.
   void DeclareSystem(CLI::App& command);
   // The same without --system, for a model, which knows its own.

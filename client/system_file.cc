@@ -1,6 +1,8 @@
 #include "client/system_file.h"
 
 #include <iostream>
+#include <regex>
+#include <set>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
@@ -16,26 +18,46 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kMaxFilesBytes = 63 << 20;  // of a system's files together: what a request holds
+constexpr size_t kLongestFileName = 1000;
 
-// The daemon may be someone else's, so it gets only Wannier90 files beside one that the user named.
+// The daemon may be someone else's, so it gets only files of Wannier90 and RESPACK, and only from
+// folders in which the user has named one.
 void Attach(const pb::SystemInfo& question, const fs::path& folder,
             pb::DefineSystemRequest& request) {
-  const fs::path named = question.wanted_files(0);
-  for (const fs::path name : question.wanted_files()) {
-    if (name != named && !fs::exists(folder / name)) continue;
-    const fs::path ending = name.extension();
-    if (!absl::StrContains(request.text(), named.string()) ||
-        name.parent_path() != named.parent_path() ||
-        (ending != ".dat" && ending != ".win" && ending != ".xyz")) {
-      throw StatusError(Invalid(request.name(), ": wannier90 must name a _hr.dat or a _tb.dat"));
+  static const std::regex kKnownEnding(R"(.*\.(dat|win|wout|xyz|[A-Z]mat)[\w.-]*)");
+  const auto is_named = [&](const std::string& name) {
+    return absl::StrContains(request.text(), '"' + name + '"') ||
+           absl::StrContains(request.text(), "'" + name + "'");
+  };
+  std::set<fs::path> folders;
+  for (const std::string& name : question.wanted_files()) {
+    const fs::path path = name;
+    if (is_named(name)) {
+      folders.insert(path.parent_path());
+    } else if (!fs::is_regular_file(folder / path)) {
+      continue;
     }
+    if (!folders.contains(path.parent_path()) || name.size() > kLongestFileName ||
+        !std::regex_match(path.filename().string(), kKnownEnding)) {
+      throw StatusError(Invalid(request.name(), ": wannier90 must name a _hr.dat or a _tb.dat, ",
+                                "and crpa files that end in .dat, .Wmat or .Jmat"));
+    }
+    // Beside a _hr.dat these two only repeat the centres, and may be large.
+    const bool is_spare =
+        !is_named(name) && (absl::StrContains(name, "_tb.dat") || absl::StrContains(name, ".wout"));
+    if (is_spare && request.ByteSizeLong() + fs::file_size(folder / path) > kMaxFilesBytes)
+      continue;
     pb::DefineSystemRequest::File& file = *request.add_files();
     file.set_name(name);
-    file.set_text(OrThrow(ReadWholeFile(folder / name, kMaxFilesBytes)));
+    file.set_text(OrThrow(ReadWholeFile(folder / path, kMaxFilesBytes)));
     if (request.ByteSizeLong() > kMaxFilesBytes) {
       throw StatusError(Invalid(request.name(), ": it and its Wannier90 files exceed ",
                                 kMaxFilesBytes >> 20, " MiB together"));
     }
+  }
+  if (request.files().empty()) {
+    throw StatusError(Invalid(request.name(), ": the file ",
+                              question.wanted_files(0).substr(0, 200), " is missing"));
   }
 }
 
@@ -44,7 +66,7 @@ void Attach(const pb::SystemInfo& question, const fs::path& folder,
 pb::SystemInfo DefineSystem(Daemon& daemon, const std::string& argument) {
   pb::DefineSystemRequest request;
   request.set_name(fs::path(argument).filename());
-  if (argument.find_first_of("./") != std::string::npos) {
+  if (NamesAFile(argument)) {
     request.set_text(OrThrow(ReadWholeFile(argument, kMaxFilesBytes)));
   }
   pb::SystemInfo system = daemon.Ask(&Daemon::Stub::DefineSystem, request);

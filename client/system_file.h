@@ -7,7 +7,11 @@
 
 namespace frg {
 
-// `argument` is a file if it has a dot or a slash, and otherwise a built-in system's name.
+// Otherwise it is a built-in system's name.
+inline bool NamesAFile(const std::string& argument) {
+  return argument.find_first_of("./") != std::string::npos;
+}
+
 pb::SystemInfo DefineSystem(Daemon& daemon, const std::string& argument);
 
 // Rows of components, or a Wannier90 _band.kpt. Errors name the line.

@@ -66,7 +66,7 @@ add_tests(system_tests LABEL unity
 add_tests(unity_tests LABEL unity
   SOURCES unity/degenerate_test.cc unity/dense_test.cc unity/flow_test.cc unity/invariance_test.cc
           unity/order_test.cc unity/problem_test.cc unity/reference_test.cc
-          unity/writing_test.cc unity/cases_test.cc
+          unity/writing_test.cc unity/cases_test.cc unity/many_orbitals_test.cc
   LIBRARIES frg_trajectory frg_unity)
 target_compile_options(unity_tests PRIVATE -O1)  # they hold a dense flow in plain loops
 

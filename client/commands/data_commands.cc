@@ -22,6 +22,7 @@ struct DataOptions {
   OutputOptions output;
   std::string layout = "frgd";
   bool partial = false;
+  bool no_vertices = false;
 };
 
 void ReportWritten(const Context& context, const std::filesystem::path& path,
@@ -84,6 +85,9 @@ void Export(Context& context, DataOptions& options) {
   if (common && of_system) {
     throw StatusError(Invalid("layout is neuralfrg, which holds vertices on patches alone"));
   }
+  if (options.no_vertices && (common || kind == FileKind::kNpy)) {
+    throw StatusError(Invalid("--no-vertices would leave nothing in this kind of file"));
+  }
   // A system's couplings take megabytes for each snapshot.
   OutputOptions& output = options.output;
   if (of_system && kind == FileKind::kHdf5 && !output.scale) {
@@ -92,7 +96,7 @@ void Export(Context& context, DataOptions& options) {
   pb::ReadFlowRequest request;
   request.set_order(kind == FileKind::kHdf5);
   *request.mutable_sampling() = options.output.Sampling();
-  request.set_omit_vertices(kind == FileKind::kCsv);
+  request.set_omit_vertices(kind == FileKind::kCsv || options.no_vertices);
   request.set_observables(kind != FileKind::kNpy && !common);
   std::vector<double> times;
   if (common) {
@@ -168,6 +172,8 @@ void AddDataCommands(CLI::App& app, Context& context) {
   to->output.DeclareSnapshots(*write);
   write->add_option("--layout", to->layout, "Of a .h5 file")
       ->check(CLI::IsMember({"frgd", "neuralfrg"}));
+  write->add_flag("--no-vertices,--no-couplings", to->no_vertices,
+                  "Leave them out of a .h5 file, which keeps susceptibilities and modes");
   write->add_flag("--partial", to->partial,
                   "Take a sweep's finished flows, and leave out the rest");
 

@@ -1,4 +1,6 @@
 // systems and bands.
+#include <unistd.h>
+
 #include <fstream>
 #include <iostream>
 #include <map>
@@ -7,6 +9,7 @@
 #include "client/context.h"
 #include "client/grid_options.h"
 #include "client/system_file.h"
+#include "client/system_report.h"
 #include "client/table.h"
 #include "common/status.h"
 
@@ -20,11 +23,26 @@ struct SystemOptions {
   bool csv = false;
 };
 
+// A built-in system's file is for copying. Any other is summed up, in comments that stand before
+// its text unless that would only scroll them off a terminal.
+void ShowSystem(Context& context, SystemOptions& options) {
+  pb::SystemInfo system = DefineSystem(context.daemon(), options.name);
+  if (!NamesAFile(options.name)) return context.Output(system, [&] { std::cout << system.text(); });
+  pb::Parameters point = options.point.Point();
+  point.set_system(system.name());
+  point.set_system_id(system.id());
+  *system.mutable_summary() = context.daemon().Ask(&Daemon::Stub::SummariseSystem, point);
+  context.Output(system, [&] {
+    const bool is_terminal = isatty(STDOUT_FILENO) != 0;
+    for (const std::string& line : SummaryLines(system)) {
+      std::cout << (is_terminal ? "" : "# ") << line << "\n";
+    }
+    if (!is_terminal) std::cout << "\n" << system.text();
+  });
+}
+
 void Systems(Context& context, SystemOptions& options) {
-  if (!options.name.empty()) {
-    const pb::SystemInfo system = DefineSystem(context.daemon(), options.name);
-    return context.Output(system, [&] { std::cout << system.text(); });
-  }
+  if (!options.name.empty()) return ShowSystem(context, options);
   const pb::ListSystemsResponse list = context.daemon().Ask(&Daemon::Stub::ListSystems, {});
   context.Output(list, [&] {
     Table table({"system", "dimension", "orbitals", "bandwidth", "parameters"});
@@ -74,9 +92,10 @@ void Bands(Context& context, SystemOptions& options) {
 
 void AddSystemCommands(CLI::App& app, Context& context) {
   const auto [systems, which] =
-      context.Command(app, "systems", "List the built-in systems, or print one's file",
+      context.Command(app, "systems", "List the built-in systems, print one, or sum up a file",
                       "systems kagome > my.toml", Systems);
   systems->add_option("NAME", which->name, "A built-in system, or a file to check")->check(Utf8());
+  which->point.DeclareLevel(*systems);
 
   const auto [bands, options] = context.Command(app, "bands", "Print a system's band energies",
                                                 "bands --system kagome --csv", Bands);

@@ -1,13 +1,11 @@
 #include "server/orders/naming.h"
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "common/eigensolver.h"
 #include "server/orders/gap.h"
 #include "server/orders/magnets.h"
 #include "server/orders/spin.h"

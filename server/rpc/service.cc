@@ -10,6 +10,7 @@
 #include "server/analysis/dmd_request.h"
 #include "server/analysis/insight.h"
 #include "server/analysis/prediction.h"
+#include "server/analysis/system_summary.h"
 #include "server/jobs/export.h"
 #include "server/jobs/importer.h"
 #include "server/jobs/shared_importer.h"
@@ -84,6 +85,14 @@ grpc::Status Service::DefineSystem(Context* context, const pb::DefineSystemReque
     const auto shown = engine_.scheduler().Show([] { return "a system is being read"; });
     FRG_ASSIGN_OR_RETURN(const System::Pointer system, engine_.systems().Define(*request));
     return Describe(request->name(), *system);
+  });
+}
+
+grpc::Status Service::SummariseSystem(Context* context, const pb::Parameters* request,
+                                      pb::SystemSummary* summary) {
+  return Answer(context, summary, [&] {
+    const auto shown = engine_.scheduler().Show([] { return "a system is being looked at"; });
+    return Summarise(*request, engine_.systems().Finder());
   });
 }
 

@@ -27,6 +27,8 @@ class Service final : public pb::Frg::Service {
                            pb::Sweep* sweep) override;
   grpc::Status DefineSystem(Context* context, const pb::DefineSystemRequest* request,
                             pb::SystemInfo* info) override;
+  grpc::Status SummariseSystem(Context* context, const pb::Parameters* request,
+                               pb::SystemSummary* summary) override;
   grpc::Status ListSystems(Context* context, const Empty* empty,
                            pb::ListSystemsResponse* response) override;
   grpc::Status GetBands(Context* context, const pb::BandsRequest* request,

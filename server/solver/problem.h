@@ -72,6 +72,8 @@ class Problem {
   // At these very parameters.
   virtual double Bandwidth() const { return StartScale(); }
 
+  // The rows of a channel's matrix, for a solver that has bonds.
+  virtual int Bonds() const { return 0; }
   // An upper estimate, with the tables and the stored frames.
   virtual size_t Memory(pb::Keep keep) const = 0;
   // What to store unless the request says so.

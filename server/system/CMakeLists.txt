@@ -10,8 +10,11 @@ configure_file(builtin_systems.h.in generated/server/system/builtin_systems.h @O
 
 add_library(frg_system
   bands.cc canonical.cc check.cc expression.cc fermi_bands.cc filling.cc lattice.cc orbital_mixing.cc
-  parameter_values.cc point_group.cc skeleton.cc symmetrise.cc symmetry.cc system.cc terms.cc toml_reader.cc
-  wannier_files.cc wannier_import.cc zone.cc)
+  parameter_values.cc point_group.cc skeleton.cc slater.cc symmetry.cc system.cc terms.cc toml_reader.cc
+  zone.cc
+  wannier/crpa.cc wannier/cutoff.cc wannier/files.cc wannier/functions.cc wannier/import.cc
+  wannier/interactions.cc wannier/orbitals.cc wannier/phases.cc wannier/placing.cc wannier/run.cc wannier/shifts.cc
+  wannier/spinors.cc wannier/symmetrise.cc)
 target_include_directories(frg_system PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(frg_system
   PUBLIC frg_common Eigen3::Eigen absl::statusor

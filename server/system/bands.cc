@@ -26,25 +26,44 @@ Eigen::VectorXd Energies(const Model& model, const Eigen::Vector3d& k) {
   return Eigenvalues(model.Hamiltonian(k));
 }
 
+RowOfZone::RowOfZone(const Model& model, Eigen::Vector3d start) : size_(model.lattice.size()) {
+  const int last = model.lattice.dimension - 1;
+  start[last] = 0;
+  int reach = 0;
+  for (const auto& [cell, hopping] : model.hoppings) reach = std::max(reach, cell[last]);
+  series_.setZero(size_ * size_, 2 * reach + 1);
+  for (const auto& [cell, hopping] : model.hoppings) {
+    series_.col(cell[last] + reach) += PhaseFactor(start.dot(cell.vector())) * hopping.reshaped();
+  }
+}
+
+Eigen::MatrixXcd RowOfZone::At(double last) const {
+  const Eigen::Index reach = series_.cols() / 2;
+  const Complex step = PhaseFactor(last);
+  Eigen::MatrixXcd sum = series_.col(reach).reshaped(size_, size_);
+  Complex wave = 1;
+  for (int x = 1; x <= reach; ++x) {
+    wave *= step;
+    Eigen::VectorXcd::Map(sum.data(), sum.size()) +=
+        wave * series_.col(reach + x) + std::conj(wave) * series_.col(reach - x);
+  }
+  return sum;
+}
+
 Eigen::MatrixXd EnergiesOnMesh(const Model& model, const Mesh& mesh) {
   const int size = model.lattice.size();
   const int last = model.lattice.dimension - 1;
   const int length = mesh.points[last];
-  // Along a row of the mesh, H is a short Fourier series in the last component of k.
-  int reach = 0;
-  for (const auto& [cell, hopping] : model.hoppings) reach = std::max(reach, cell[last]);
+  const auto reach =
+      static_cast<int>(RowOfZone(model, Eigen::Vector3d::Zero()).series().cols() / 2);
   Eigen::MatrixXcd waves(2 * reach + 1, length);
   for (int x = -reach; x <= reach; ++x) {
     for (int i = 0; i < length; ++i) waves(x + reach, i) = PhaseFactor(1.0 * x * i / length);
   }
   Eigen::MatrixXd energies(size, mesh.size());
   const auto fill_row = [&](int row) {
-    const Eigen::Vector3d start = mesh.Fraction(mesh.Point(row * length));
-    Eigen::MatrixXcd series = Eigen::MatrixXcd::Zero(size * size, waves.rows());
-    for (const auto& [cell, hopping] : model.hoppings) {
-      series.col(cell[last] + reach) += PhaseFactor(start.dot(cell.vector())) * hopping.reshaped();
-    }
-    const Eigen::MatrixXcd hamiltonians = series * waves;
+    const RowOfZone along(model, mesh.Fraction(mesh.Point(row * length)));
+    const Eigen::MatrixXcd hamiltonians = along.series() * waves;
     if (size == 1) {
       energies.middleCols(row * length, length) = hamiltonians.real();
       return;

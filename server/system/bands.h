@@ -13,6 +13,21 @@ namespace frg {
 // Ascending.
 Eigen::VectorXd Energies(const Model& model, const Eigen::Vector3d& k);
 
+// H along a line in the last direction of k, where it is a short Fourier series.
+class RowOfZone {
+ public:
+  // The last component of `start` has no effect.
+  RowOfZone(const Model& model, Eigen::Vector3d start);
+
+  Eigen::MatrixXcd At(double last) const;
+  // A column for each cell along that direction, from the most negative one.
+  const Eigen::MatrixXcd& series() const { return series_; }
+
+ private:
+  int size_;
+  Eigen::MatrixXcd series_;
+};
+
 // A column for each point.
 Eigen::MatrixXd EnergiesOnMesh(const Model& model, const Mesh& mesh);
 

@@ -12,6 +12,7 @@
 #include "absl/strings/str_replace.h"
 #include "common/status.h"
 #include "server/system/expression.h"
+#include "server/system/terms.h"
 
 namespace frg {
 namespace {
@@ -60,6 +61,17 @@ std::string Line(const v1::System::Interaction& term) {
   AddPairFields(term, fields);
   if (!term.u().empty()) fields.push_back("u = " + TomlNumber(term.u()));
   if (!term.j().empty()) fields.push_back("j = " + TomlNumber(term.j()));
+  if (!term.harmonics().empty())
+    fields.push_back("harmonics = " + TomlList(term.harmonics(), TomlText));
+  if (!term.f4_over_f2().empty()) fields.push_back("f4_over_f2 = " + TomlNumber(term.f4_over_f2()));
+  if (!term.cells().empty()) {
+    const auto cell = [](const auto& each) {
+      return "[" + absl::StrJoin(each.components(), ", ") + "]";
+    };
+    fields.push_back("cells = " + TomlList(term.cells(), cell));
+  }
+  if (!term.reach().empty()) fields.push_back("reach = " + TomlNumber(term.reach()));
+  if (!term.scale().empty()) fields.push_back("scale = " + TomlNumber(term.scale()));
   return "{ " + absl::StrJoin(fields, ", ") + " }";
 }
 
@@ -81,6 +93,30 @@ bool OrientPair(Term& term) {
   term.mutable_between()->SwapElements(0, 1);
   for (int& x : cell) x = -x;
   return true;
+}
+
+void OrderOrbitals(const v1::System& system, v1::System::Interaction& term) {
+  if (term.kind() == "vertex") {
+    const auto is_home = [](const auto& cell) {
+      return std::ranges::count(cell.components(), 0) == cell.components_size();
+    };
+    if (std::ranges::all_of(term.cells(), is_home)) term.clear_cells();
+    return;
+  }
+  if (!term.harmonics().empty()) {
+    std::map<std::string, std::string> shapes;
+    for (int i = 0; const std::string& name : OrbitalsOf(system, term))
+      shapes[name] = term.harmonics(i++);
+    term.clear_orbitals();
+    term.clear_harmonics();
+    for (const auto& [name, shape] : shapes) {
+      term.add_orbitals(name);
+      term.add_harmonics(shape);
+    }
+    return;
+  }
+  std::sort(term.mutable_orbitals()->begin(), term.mutable_orbitals()->end());
+  if (term.orbitals_size() == system.orbitals_size()) term.clear_orbitals();
 }
 
 template <typename Part>
@@ -122,9 +158,12 @@ SystemSource CanonicalSystem(SystemSource source) {
   }
   for (auto& term : *system.mutable_interaction()) {
     OrientPair(term);
-    for (std::string* x : {term.mutable_value(), term.mutable_u(), term.mutable_j()}) Respell(*x);
-    std::sort(term.mutable_orbitals()->begin(), term.mutable_orbitals()->end());
-    if (term.orbitals_size() == system.orbitals_size()) term.clear_orbitals();
+    for (std::string* x : {term.mutable_value(), term.mutable_u(), term.mutable_j(),
+                           term.mutable_reach(), term.mutable_scale(), term.mutable_f4_over_f2()}) {
+      Respell(*x);
+    }
+    if (term.scale() == "1") term.clear_scale();
+    OrderOrbitals(system, term);
   }
   SortParts(*system.mutable_orbitals(), "orbitals", source.origins);
   SortParts(*system.mutable_hopping(), "hopping", source.origins);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <set>
 #include <tuple>
 
@@ -11,6 +12,8 @@
 #include "common/status.h"
 #include "server/system/lattice.h"
 #include "server/system/limits.h"
+#include "server/system/slater.h"
+#include "server/system/terms.h"
 
 namespace frg {
 namespace {
@@ -51,9 +54,21 @@ class Checker {
   explicit Checker(const SystemSource& source)
       : source_(source), system_(source.system), dimension_(system_.lattice_size()) {}
 
-  void Run() {
+  void RunOnGeometry() {
     CheckParameters();
-    CheckGeometry();
+    CheckLattice();
+  }
+
+  void Run() {
+    for (const auto& [key, given] : {std::pair{"plane", system_.plane_size() > 0},
+                                     {"spinors", !system_.spinors().empty()},
+                                     {"tolerance", !system_.tolerance().empty()},
+                                     {"cutoff", !system_.cutoff().empty()},
+                                     {"wannier90_down", !system_.wannier90_down().empty()}}) {
+      place_ = source_.origins.Of(key);
+      Require(!given, "`", key, "` needs `wannier90`");
+    }
+    RunOnGeometry();
     place_ = source_.origins.Of("hopping");
     Require(system_.hopping_size() > 0, "a system needs a hopping");
     Require(system_.hopping_size() + system_.interaction_size() <= kMaxTerms,
@@ -97,13 +112,7 @@ class Checker {
             "vectors, ", dimension_, ", and has ", components.size());
   }
 
-  void CheckGeometry() {
-    for (const auto& [key, given] : {std::pair{"plane", system_.plane_size() > 0},
-                                     {"spinors", !system_.spinors().empty()},
-                                     {"tolerance", !system_.tolerance().empty()}}) {
-      place_ = source_.origins.Of(key);
-      Require(!given, "`", key, "` needs `wannier90`");
-    }
+  void CheckLattice() {
     place_ = source_.origins.Of("lattice");
     Require(dimension_ >= 1 && dimension_ <= 3, "a system needs a lattice of 1 to 3 vectors");
     for (int i = 0; i < dimension_; ++i) {
@@ -134,6 +143,16 @@ class Checker {
             absl::StrJoin(orbitals_, ", "));
   }
 
+  template <typename Components>
+  Cell CheckCell(const Components& components) const {
+    CheckVector(components, "`cell`");
+    Cell cell{};
+    std::ranges::copy(components, cell.begin());
+    Require(std::ranges::max(cell) <= kMaxCell && std::ranges::min(cell) >= -kMaxCell,
+            "a cell may be at most ", kMaxCell, " away");
+    return cell;
+  }
+
   // Returns whether the term joins a site to itself. Terms of one `family` must not name a pair in
   // both directions.
   template <typename Term>
@@ -147,13 +166,7 @@ class Checker {
               term.neighbour(), ", but must be from 1 to ", kMaxNeighbour);
       return false;
     }
-    if (!term.cell().empty()) CheckVector(term.cell(), "`cell`");
-    Cell cell{};
-    for (int i = 0; i < term.cell_size(); ++i) {
-      cell[i] = term.cell(i);
-      Require(cell[i] >= -kMaxCell && cell[i] <= kMaxCell, "a cell may be at most ", kMaxCell,
-              " away");
-    }
+    const Cell cell = term.cell().empty() ? Cell{} : CheckCell(term.cell());
     if (term.between(0) == term.between(1) && cell == Cell{}) return true;
     const auto reverse = pairs_.find({family, term.between(1), term.between(0), -cell});
     if (reverse != pairs_.end()) {
@@ -179,29 +192,91 @@ class Checker {
             ", but must be x, y or z");
   }
 
+  void CheckKeys(const v1::System::Interaction& term) const {
+    // Besides scale, each kind needs the keys of its first list, and may have those of its second.
+    static const auto* const kKeys =
+        new std::map<std::string, std::array<std::set<std::string>, 2>>{
+            {"hubbard", {{{"value"}, {"orbitals"}}}},
+            {"density", {{{"value"}, {"between", "cell", "neighbour", "reach"}}}},
+            {"exchange", {{{"value"}, {"between", "cell", "neighbour", "reach"}}}},
+            {"kanamori", {{std::set<std::string>{"u", "j"}, {"orbitals"}}}},
+            {"slater",
+             {{std::set<std::string>{"u", "j"}, {"orbitals", "harmonics", "f4_over_f2"}}}},
+            {"crpa", {{std::set<std::string>{"u", "j"}, {"reach"}}}},
+            {"vertex", {{std::set<std::string>{"value", "orbitals"}, {"cells"}}}}};
+    const auto keys = kKeys->find(term.kind());
+    Require(keys != kKeys->end(), "kind is ", Excerpt(term.kind()),
+            ", but must be hubbard, density, exchange, kanamori, slater, crpa or vertex");
+    const auto& [needed, allowed] = keys->second;
+    for (const auto& [key, given] : {std::pair{"value", !term.value().empty()},
+                                     {"u", !term.u().empty()},
+                                     {"j", !term.j().empty()},
+                                     {"orbitals", !term.orbitals().empty()},
+                                     {"between", !term.between().empty()},
+                                     {"cell", !term.cell().empty()},
+                                     {"neighbour", term.has_neighbour()},
+                                     {"reach", !term.reach().empty()},
+                                     {"harmonics", !term.harmonics().empty()},
+                                     {"f4_over_f2", !term.f4_over_f2().empty()},
+                                     {"cells", !term.cells().empty()}}) {
+      if (given == needed.contains(key) || allowed.contains(key)) continue;
+      Require(false, "kind ", term.kind(), given ? " takes no `" : " needs `", key,
+              "`; its keys are ", absl::StrJoin(needed, ", "), ", ", absl::StrJoin(allowed, ", "),
+              " and scale");
+    }
+  }
+
+  void CheckTail(const v1::System::Interaction& term) const {
+    Require(term.cell().empty() && !term.has_neighbour(),
+            "`reach` excludes `cell` and `neighbour`");
+    Require(term.between().empty() || term.between_size() == 2, "`between` needs two orbitals");
+    for (const std::string& name : term.between()) CheckOrbital(name);
+    Require(!defaults_.contains("r"),
+            "with `reach`, r is the distance, and cannot name a parameter too");
+    ParameterValues values = defaults_;
+    values["r"] = std::numbers::phi;  // any distance will do
+    Require(EvaluateExpression(term.value(), values).status());
+  }
+
+  void CheckSlater(const v1::System::Interaction& term) const {
+    const std::vector<std::string> names = HarmonicsOf(system_, term);
+    Require(names.size() == OrbitalsOf(system_, term).size(),
+            "`harmonics` needs one for each orbital");
+    const absl::StatusOr<Harmonics> harmonics = Harmonics::Named(names);
+    Require(harmonics.status());
+    Require(harmonics->l == 2 || term.f4_over_f2().empty(), "`f4_over_f2` is for a d shell");
+  }
+
   void CheckInteraction(const v1::System::Interaction& term) {
+    CheckKeys(term);
     const std::string& kind = term.kind();
-    const bool on_pairs = kind == "density" || kind == "exchange";
-    Require(on_pairs || kind == "hubbard" || kind == "kanamori", "kind is ", Excerpt(kind),
-            ", but must be hubbard, density, exchange or kanamori");
-    for (const auto& [key, text, needed] : {std::tuple{"value", term.value(), kind != "kanamori"},
-                                            {"u", term.u(), kind == "kanamori"},
-                                            {"j", term.j(), kind == "kanamori"}}) {
-      Require(text.empty() != needed, "kind ", kind, needed ? " needs `" : " takes no `", key, "`");
-      if (needed) CheckNumber(text);
+    const bool is_tail = !term.reach().empty() && kind != "crpa";
+    std::vector<std::string> numbers = {term.reach(), term.scale(), term.f4_over_f2()};
+    if (kind != "crpa") numbers.insert(numbers.end(), {term.u(), term.j()});
+    if (!is_tail) numbers.push_back(term.value());
+    for (const std::string& text : numbers) {
+      if (!text.empty()) CheckNumber(text);
     }
-    if (on_pairs) {
-      Require(term.orbitals().empty(), "kind ", kind, " takes `between`, not `orbitals`");
-      Require(!CheckPairs(term, kind), "kind ", kind,
-              " needs two different sites; on one, use hubbard");
-      return;
-    }
-    Require(term.between().empty() && term.cell().empty() && !term.has_neighbour(), "kind ", kind,
-            " takes `orbitals`, not `between`, `cell` or `neighbour`");
     std::set<std::string> seen;
     for (const std::string& name : term.orbitals()) {
       CheckOrbital(name);
-      Require(seen.insert(name).second, "orbital ", Excerpt(name), " is listed twice");
+      Require(seen.insert(name).second || kind == "vertex", "orbital ", Excerpt(name),
+              " is listed twice");
+    }
+    if (is_tail) {
+      CheckTail(term);
+    } else if (kind == "density" || kind == "exchange") {
+      Require(!CheckPairs(term, kind), "kind ", kind,
+              " needs two different sites; on one, use hubbard");
+    } else if (kind == "slater") {
+      CheckSlater(term);
+    } else if (kind == "vertex") {
+      Require(term.orbitals_size() == 4 && (term.cells().empty() || term.cells_size() == 3),
+              "kind vertex needs four orbitals, and the cells of the last three or of none");
+      for (const auto& cell : term.cells()) CheckCell(cell.components());
+    } else if (kind == "crpa" && !term.reach().empty()) {
+      Require(OrThrow(EvaluateExpression(term.reach(), defaults_)) >= 0,
+              "reach must be at least 0");
     }
   }
 
@@ -237,6 +312,13 @@ absl::Status AddDefault(const SystemSource& source, const std::string& name, int
 absl::Status CheckSystem(const SystemSource& source) {
   return Guarded([&] {
     Checker(source).Run();
+    return absl::OkStatus();
+  });
+}
+
+absl::Status CheckGeometry(const SystemSource& source) {
+  return Guarded([&] {
+    Checker(source).RunOnGeometry();
     return absl::OkStatus();
   });
 }

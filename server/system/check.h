@@ -10,6 +10,9 @@ namespace frg {
 // origin of the part at fault.
 absl::Status CheckSystem(const SystemSource& source);
 
+// The part of that which concerns the parameters, the lattice and the orbitals.
+absl::Status CheckGeometry(const SystemSource& source);
+
 // All parameters: those `given`, and the defaults of the others.
 absl::StatusOr<ParameterValues> ResolveParameters(const SystemSource& source,
                                                   const ParameterValues& given);

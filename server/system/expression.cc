@@ -11,6 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "common/numbers.h"
 #include "common/status.h"
 #include "server/system/limits.h"
@@ -43,6 +44,16 @@ std::vector<std::string> Tokens(const std::string& text) {
     }
   }
   return tokens;
+}
+
+// With ^ for Python's **, and no space between a function and its bracket, which muparser refuses.
+std::string InUsualSpelling(const std::string& text) {
+  std::string usual;
+  for (char c : absl::StrReplaceAll(text, {{"**", "^"}})) {
+    if (c == '(') absl::StripTrailingAsciiWhitespace(&usual);
+    usual += c;
+  }
+  return usual;
 }
 
 std::optional<double> AsNumber(const std::string& text) {
@@ -86,7 +97,7 @@ class Calculator {
         if (found == values.end()) return Invalid("unknown parameter ", Excerpt(name));
         parser_.DefineVar(name, &(used[name] = found->second));
       }
-      parser_.SetExpr(text);
+      parser_.SetExpr(InUsualSpelling(text));
       return parser_.Eval();
     } catch (const mu::ParserError& error) {
       return Invalid(Excerpt(text), " is no number or expression: ", error.GetMsg());
@@ -122,13 +133,20 @@ std::set<std::string> NamesIn(const std::string& text) {
   return names;
 }
 
+std::string Substituted(const std::string& text, const std::string& name,
+                        const std::string& value) {
+  std::string result;
+  for (const std::string& token : Tokens(text)) result += token == name ? value : token;
+  return result;
+}
+
 absl::StatusOr<std::string> CanonicalExpression(const std::string& text) {
   if (NamesIn(text).empty()) {
     FRG_ASSIGN_OR_RETURN(const double value, EvaluateExpression(text, {}));
     return Spelling(value);
   }
   std::string canonical;
-  for (const std::string& token : Tokens(text)) {
+  for (const std::string& token : Tokens(InUsualSpelling(text))) {
     const std::optional<double> number = IsName(token) ? std::nullopt : AsNumber(token);
     canonical += number ? Spelling(*number) : token;
   }

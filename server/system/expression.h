@@ -1,4 +1,4 @@
-// Arithmetic on numbers and parameters: + - * / ^, brackets, pi, sqrt, sin, cos and exp.
+// Arithmetic on numbers and parameters: + - * /, ^ or **, brackets, pi, sqrt, sin, cos and exp.
 #pragma once
 
 #include <map>
@@ -16,6 +16,9 @@ absl::StatusOr<double> EvaluateExpression(const std::string& text, const Paramet
 
 // The names of the parameters in an expression.
 std::set<std::string> NamesIn(const std::string& text);
+
+// With the text `value` in the place of each such name.
+std::string Substituted(const std::string& text, const std::string& name, const std::string& value);
 
 // The same text whatever the spaces and the spelling of numbers, and a plain number if it has no
 // parameters. Numbers keep 15 digits.

@@ -1,12 +1,16 @@
 #include "server/system/fermi_bands.h"
 
+#include <tbb/parallel_for.h>
+
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 
 #include "common/eigensolver.h"
 #include "common/numbers.h"
+#include "common/stop.h"
 #include "server/system/bands.h"
+#include "server/system/symmetry.h"
 
 namespace frg {
 
@@ -91,6 +95,34 @@ std::vector<bool> ActiveOrbitals(const Model& model, const FermiBands& bands) {
     }
   }
   return all;
+}
+
+Eigen::VectorXd WeightsAtFermiLevel(const Model& model, const FermiBands& bands, double mu) {
+  const int size = model.lattice.size();
+  const Mesh mesh = AffordableMesh(model, {240, 24, 12});
+  // In a gap, the window reaches from its edges.
+  const double gap = (EnergiesOnMesh(model, mesh).array() - mu).abs().minCoeff();
+  const double window = bands.width / 50;
+  Eigen::MatrixXd by_point(size, mesh.size());
+  const auto weigh = [&](int point) {
+    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd> solver(
+        model.Hamiltonian(mesh.Fraction(mesh.Point(point))));
+    const Eigen::ArrayXd distances =
+        ((Converged(solver).eigenvalues().array() - mu).abs() - gap) / window;
+    by_point.col(point) =
+        solver.eigenvectors().cwiseAbs2() * (-distances.square() / 2).exp().matrix();
+  };
+  tbb::parallel_for(0, mesh.size(), Polling(weigh));
+  Eigen::VectorXd weights = by_point.rowwise().sum();
+  for (const Operation& operation :
+       FindSymmetry({model.lattice, model.spin_orbit, model.hoppings})) {
+    for (int i = 0; i < size * size; ++i) {
+      const auto [a, b] = std::div(i, size);
+      const bool is_partner = operation.unitary(i) != 0.0 || a / model.spins() == b / model.spins();
+      if (is_partner) weights[a] = weights[b] = std::max(weights[a], weights[b]);
+    }
+  }
+  return weights;
 }
 
 std::vector<Eigen::Vector3d> GenericWaveVectors(int dimension, int count) {

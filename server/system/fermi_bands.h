@@ -36,6 +36,10 @@ struct FermiBands {
 // By orbital, whether it has weight in those bands or carries their hoppings.
 std::vector<bool> ActiveOrbitals(const Model& model, const FermiBands& bands);
 
+// By orbital, its share of the states near mu, up to a factor. Symmetry may turn orbitals
+// into each other, and those have one value.
+Eigen::VectorXd WeightsAtFermiLevel(const Model& model, const FermiBands& bands, double mu);
+
 // Wave vectors without any symmetry, the same on every call.
 std::vector<Eigen::Vector3d> GenericWaveVectors(int dimension, int count);
 

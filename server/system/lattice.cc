@@ -47,18 +47,29 @@ Eigen::Vector3d Lattice::Along(const Bond& bond) const {
   return Cartesian(bond.cell.vector() + orbitals[bond.to].position - orbitals[bond.from].position);
 }
 
-absl::StatusOr<std::vector<Bond>> Lattice::BondsWithin(double length) const {
+std::vector<int> Lattice::Atoms() const {
+  std::vector<int> firsts(size());
+  for (int a = 0; a < size(); ++a) {
+    while (Length({firsts[a], a, {}}) >= kLengthTolerance) ++firsts[a];
+  }
+  return firsts;
+}
+
+absl::StatusOr<std::vector<Bond>> Lattice::BondsWithin(double length,
+                                                       const std::vector<bool>& among) const {
   constexpr double kMostCandidates = 4e6;
   // A vector of that length has components of at most `reach` in units of the lattice vectors.
   const Eigen::Matrix3d scaled = vectors / Unit();
   Eigen::Array3d reach = length * scaled.inverse().rowwise().norm();
   std::fill(reach.begin() + dimension, reach.end(), 0);
-  if (!((2 * reach + 1).prod() * size() * size() < kMostCandidates)) {
+  const auto count = static_cast<double>(size() - std::ranges::count(among, false));
+  if (!((2 * reach + 1).prod() * count * count < kMostCandidates)) {
     return Invalid("there are too many pairs of sites within a distance of ", length);
   }
   std::vector<Bond> bonds;
   for (int from = 0; from < size(); ++from) {
     for (int to = 0; to < size(); ++to) {
+      if (!among.empty() && !(among[from] && among[to])) continue;
       const Eigen::Vector3d offset = orbitals[to].position - orbitals[from].position;
       const Cell first = Cell::Nearest((-offset.array() - reach).ceil());
       const Cell last = Cell::Nearest((-offset.array() + reach).floor());

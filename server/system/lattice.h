@@ -23,6 +23,9 @@ inline Complex PhaseFactor(double turns) { return std::polar(1.0, 2 * std::numbe
 // Lengths and positions that differ by less than this are equal, so 0.3333 will do for a third.
 inline constexpr double kLengthTolerance = 1e-3;
 
+// A bond may be this much longer than a range, so 1.73 will do for the square root of 3.
+inline constexpr double kRangeMargin = 0.01;
+
 struct Cell : std::array<int, 3> {
   static Cell Nearest(const Eigen::Vector3d& x);
   Eigen::Vector3d vector() const { return Eigen::Vector3i(data()).cast<double>(); }
@@ -85,9 +88,13 @@ struct Lattice {
   Eigen::Vector3d Along(const Bond& bond) const;
   double Length(const Bond& bond) const { return Along(bond).norm(); }
 
-  // All bonds up to that length, in ascending order of (from, to, cell). It fails if there are far
-  // more than any use can hold.
-  absl::StatusOr<std::vector<Bond>> BondsWithin(double length) const;
+  // By orbital, the first one at its position.
+  std::vector<int> Atoms() const;
+
+  // All bonds up to that length, between all orbitals or `among` some, in ascending order of (from,
+  // to, cell). It fails if there are far more than any use can hold.
+  absl::StatusOr<std::vector<Bond>> BondsWithin(double length,
+                                                const std::vector<bool>& among = {}) const;
 
   // The different lengths of `bonds`, ascending.
   std::vector<double> Shells(const std::vector<Bond>& bonds) const;

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <array>
 #include <map>
 #include <vector>
@@ -23,6 +24,27 @@ struct VertexEntry {
   int term;  // the index of the interaction that it comes from
 };
 
+// The same four sites, translated until the first is in the home cell.
+inline std::array<Site, 4> FromHomeCell(std::array<Site, 4> sites) {
+  const Cell first = sites[0].cell;
+  for (Site& site : sites) site.cell = site.cell - first;
+  return sites;
+}
+
+// The different entries that must equal this one in a real V: itself, that with the particles
+// exchanged, and their conjugates.
+inline std::vector<std::array<Site, 4>> ImagesOf(const std::array<Site, 4>& s) {
+  std::vector<std::array<Site, 4>> images;
+  for (int flip = 0; flip < 4; ++flip) {
+    const std::array image = FromHomeCell({s[flip], s[1 ^ flip], s[2 ^ flip], s[3 ^ flip]});
+    if (std::ranges::count(images, image) == 0) images.push_back(image);
+  }
+  return images;
+}
+
+// Matrices between the orbitals of the home cell and those of cell R.
+using ByCell = std::map<Cell, Eigen::MatrixXcd>;
+
 struct Model {
   // H(k) = sum over R of exp(2 pi i k.R) h(R)
   Eigen::MatrixXcd Hamiltonian(const Eigen::Vector3d& k) const {
@@ -31,13 +53,18 @@ struct Model {
     return sum;
   }
 
+  bool HasRealHoppings(double noise = 1e-9) const {
+    return std::ranges::all_of(hoppings,
+                               [&](const auto& each) { return each.second.imag().isZero(noise); });
+  }
+
   int spins() const { return spin_orbit ? 2 : 1; }  // in the list of orbitals
 
   // Each orbital is moved by a lattice vector into the home cell, whatever position it was given.
   Lattice lattice;
   bool spin_orbit = false;
-  std::map<Cell, Eigen::MatrixXcd> hoppings;  // h(R), from the home cell to cell R
-  std::vector<VertexEntry> vertex;            // entries with the same sites add up
+  ByCell hoppings;                  // h(R)
+  std::vector<VertexEntry> vertex;  // entries with the same sites add up
 };
 
 // sigma_0 = 1, sigma_x, sigma_y or sigma_z.

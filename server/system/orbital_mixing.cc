@@ -30,7 +30,6 @@ constexpr int kMostProbes = 64;
 // reduced, and the second holds 16 equal pairs of orbitals.
 constexpr size_t kManyUnknowns = 400;
 constexpr size_t kMostUnknowns = 512;
-constexpr double kExact = 1e-6;  // as a tolerance
 
 using HermitianSolver = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd>;
 
@@ -239,7 +238,8 @@ class OrbitalMixing::Search {
   // A rough symmetry may be better served by a U near this one.
   bool TryInPlace() {
     GenericNumbers unused;
-    return Try(InPlace(unused, /*with_signs=*/false).cwiseSign(), std::min(tolerance_, kExact));
+    return Try(InPlace(unused, /*with_signs=*/false).cwiseSign(),
+               std::min(tolerance_, kExactTolerance));
   }
 
   bool TryPermutations() {
@@ -489,14 +489,14 @@ OrbitalMixing::OrbitalMixing(const Model& model, double tolerance)
 
 bool OrbitalMixing::Solve(Operation& operation) const {
   // A tighter tolerance leaves fewer choices, and what it accepts is a symmetry all the more.
-  for (double tolerance = tolerance_; true; tolerance = std::max(kExact, tolerance / 30)) {
+  for (double tolerance = tolerance_; true; tolerance = std::max(kExactTolerance, tolerance / 30)) {
     PollStop();
     Search search(*this, operation, tolerance);
     if (search.Run()) {
       operation.unitary = Tidied(search.unitary());
       return true;
     }
-    if (!search.gave_up() || tolerance <= kExact) return false;
+    if (!search.gave_up() || tolerance <= kExactTolerance) return false;
   }
 }
 

@@ -111,6 +111,8 @@ std::vector<Site> FindNodes(const Model& model, const std::vector<bool>& active)
     const int b = nodes[sites[2].orbital].orbital;
     const bool moves_pair = sites[0].cell == sites[1].cell && sites[2].cell == sites[3].cell &&
                             sites[0].orbital / model.spins() == sites[1].orbital / model.spins();
+    const Bond across{sites[0].orbital, sites[2].orbital, sites[2].cell - sites[0].cell};
+    if (across.cell != Cell{} || model.lattice.Length(across) > kLengthTolerance) continue;
     if (!moves_pair || a <= b || !active[a] || !active[b]) continue;
     std::ranges::replace(nodes, Site{a, {}}, Site{b, {}});
   }

@@ -7,11 +7,10 @@
 #include "common/memo.h"
 #include "server/system/canonical.h"
 #include "server/system/orbital_mixing.h"
+#include "server/system/point_group.h"
 
 namespace frg {
-namespace {
 
-// The integer matrices that keep all lengths. The identity and the inversion come first.
 std::vector<Eigen::Matrix3i> LatticeRotations(const Lattice& lattice) {
   const int dimension = lattice.dimension;
   const Eigen::Matrix3d scaled = lattice.vectors / lattice.Unit();
@@ -43,6 +42,8 @@ std::vector<Eigen::Matrix3i> LatticeRotations(const Lattice& lattice) {
                    [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
   return rotations;
 }
+
+namespace {
 
 // Fills in the shifts, and sets `unitary` to 1 wherever an entry may be nonzero. Returns whether
 // each atom lands on one with as many orbitals.
@@ -199,16 +200,30 @@ std::vector<Operation> FindSymmetry(const Model& model, double tolerance) {
   return *memo.Get<std::vector<Operation>>("symmetry " + Fingerprint(model, tolerance), search);
 }
 
+std::string GroupName(const Lattice& lattice, const std::vector<Operation>& operations) {
+  PointGroup group;
+  for (const Operation& g : operations) {
+    if (!g.antiunitary) group.push_back(CartesianRotation(lattice, g.rotation));
+  }
+  return GroupName(group);
+}
+
 size_t SymmetrySearchBytes(const Model& model) { return OrbitalMixing::Bytes(model); }
 
 std::optional<Operation> FindTranslation(const Model& model, double tolerance) {
-  const OrbitalMixing mixing(model, tolerance);
-  for (Operation& operation : Placements(model.lattice, Eigen::Matrix3i::Identity(), false)) {
-    const Eigen::Vector3d& step = operation.translation;
-    const bool is_new = (step - Cell::Nearest(step).vector()).norm() >= kLengthTolerance;
-    if (is_new && mixing.Solve(operation)) return operation;
-  }
-  return std::nullopt;
+  std::vector<Operation> candidates = Placements(model.lattice, Eigen::Matrix3i::Identity(), false);
+  std::erase_if(candidates, [](const Operation& each) { return IsWhole(each.translation); });
+  if (candidates.empty()) return std::nullopt;
+  const auto search = [&] {
+    const OrbitalMixing mixing(model, tolerance);
+    const auto found = std::make_shared<std::optional<Operation>>();
+    for (Operation& operation : candidates) {
+      if (!*found && mixing.Solve(operation)) *found = operation;
+    }
+    return Memo::Sized{found, sizeof(*found) + candidates[0].unitary.size() * sizeof(Complex)};
+  };
+  return *Memo::Shared().Get<std::optional<Operation>>(
+      "translation " + Fingerprint(model, tolerance), search);
 }
 
 std::optional<Operation> FindTimeReversal(const Model& model, double tolerance) {

@@ -12,6 +12,7 @@
 
 #include <Eigen/Core>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "server/system/model.h"
@@ -31,13 +32,24 @@ struct Operation {
   std::vector<Cell> shifts;
 };
 
+inline constexpr double kExactTolerance = 1e-6;
+
 Operation IdentityOperation(const Lattice& lattice);
 
 // One operation for each rotation, with and without conjugation, that is a symmetry. The identity
 // comes first. Among several U, those that leave orbitals in place are preferred, and the first
 // entry of U's first column that is not zero is positive. The result is deterministic. A relative
 // change of `tolerance` counts as none.
-std::vector<Operation> FindSymmetry(const Model& model, double tolerance = 1e-6);
+std::vector<Operation> FindSymmetry(const Model& model, double tolerance = kExactTolerance);
+
+// The point group of the unitary ones, such as "C4v".
+std::string GroupName(const Lattice& lattice, const std::vector<Operation>& operations);
+inline std::string SymmetryName(const Model& model) {
+  return GroupName(model.lattice, FindSymmetry(model));
+}
+
+// The integer matrices that keep all lengths. The identity and the inversion come first.
+std::vector<Eigen::Matrix3i> LatticeRotations(const Lattice& lattice);
 
 // The most memory that one of these searches takes.
 size_t SymmetrySearchBytes(const Model& model);

@@ -21,6 +21,7 @@ std::set<std::string> GeometryParameters(const v1::System& system) {
   for (const auto& orbital : system.orbitals()) {
     for (const std::string& x : orbital.position()) names.merge(NamesIn(x));
   }
+  for (const auto& term : system.interaction()) names.merge(NamesIn(term.reach()));
   return names;
 }
 
@@ -29,6 +30,8 @@ std::set<std::string> GeometryParameters(const v1::System& system) {
 System::System(SystemSource source)
     : source_(CanonicalSystem(std::move(source))),
       id_(Sha256(ToToml(source_.system))),
+      spin_orbit_(HasSpinOrbit(source_.system)),
+      interacting_(InteractingOrbitals(source_.system)),
       defaults_(OrThrow(Resolve({}))),
       geometry_parameters_(GeometryParameters(source_.system)),
       band_parameters_(geometry_parameters_) {
@@ -38,6 +41,7 @@ System::System(SystemSource source)
     band_parameters_.merge(NamesIn(term.imaginary()));
   }
   const Model model = OrThrow(Evaluate({}));
+  default_hoppings_ = model.hoppings;
   const Eigen::MatrixXd energies = EnergiesOnMesh(model, AffordableMesh(model, {240, 48, 12}));
   const double width = energies.maxCoeff() - energies.minCoeff();
   if (!(width > 1e-9 * energies.cwiseAbs().maxCoeff() && width > 1 / kMaxMagnitude)) {
@@ -48,8 +52,8 @@ System::System(SystemSource source)
 }
 
 absl::StatusOr<System::Pointer> System::FromSource(SystemSource source, const Attachments& files) {
-  if (!source.system.wannier90().empty()) {
-    FRG_ASSIGN_OR_RETURN(source, ImportWannier(std::move(source), files));
+  if (!WantedFiles(source.system).empty()) {
+    FRG_ASSIGN_OR_RETURN(source, ImportFiles(std::move(source), files));
   }
   FRG_RETURN_IF_ERROR(CheckSystem(source));
   return Guarded(
@@ -73,8 +77,17 @@ absl::StatusOr<ParameterValues> System::Resolve(const ParameterValues& given) co
 absl::StatusOr<Model> System::Evaluate(const ParameterValues& given, Hoppings hoppings) const {
   FRG_ASSIGN_OR_RETURN(const ParameterValues values, Resolve(given));
   return Guarded([&]() -> absl::StatusOr<Model> {
-    if (fixed_terms_) return BuildModel(source_, *fixed_terms_, values, hoppings);
-    return BuildModel(source_, PlaceTerms(source_, values), values, hoppings);
+    if (!fixed_terms_) return BuildModel(source_, PlaceTerms(source_, values), values, hoppings);
+    const auto is_default = [&](const std::string& name) {
+      return values.at(name) == defaults_.at(name);
+    };
+    if (default_hoppings_.empty() || hoppings == Hoppings::kAsGiven ||
+        !std::ranges::all_of(band_parameters_, is_default)) {
+      return BuildModel(source_, *fixed_terms_, values, hoppings);
+    }
+    Model model{fixed_terms_->lattice, spin_orbit_, default_hoppings_};
+    AddInteractions(source_, *fixed_terms_, values, model);
+    return model;
   });
 }
 
@@ -110,6 +123,7 @@ absl::StatusOr<std::shared_ptr<const StateCount>> System::States(
 size_t System::bytes() const {
   // The origins take less than the terms that they belong to.
   size_t bytes = sizeof(System) + 2 * source_.system.SpaceUsedLong();
+  for (const auto& [cell, hopping] : default_hoppings_) bytes += hopping.size() * sizeof(Complex);
   if (!fixed_terms_) return bytes;
   for (const auto* terms : {&fixed_terms_->hopping, &fixed_terms_->interaction}) {
     for (const std::vector<Bond>& bonds : *terms) bytes += bonds.capacity() * sizeof(Bond);

@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "server/system/filling.h"
 #include "server/system/terms.h"
-#include "server/system/wannier_import.h"
+#include "server/system/wannier/import.h"
 
 namespace frg {
 
@@ -33,11 +33,13 @@ class System {
 
   // Lines for the user, on what was dropped from a Wannier90 file or changed in it.
   const std::vector<std::string>& notes() const { return source_.notes; }
+  std::optional<double> fermi_energy() const { return source_.fermi_energy; }
 
   int dimension() const { return source_.system.lattice_size(); }
-  bool spin_orbit() const { return HasSpinOrbit(source_.system); }
-  // Whether lattice vectors and positions are free of parameters.
-  bool has_fixed_geometry() const { return fixed_terms_.has_value(); }
+  bool spin_orbit() const { return spin_orbit_; }
+  // By orbital of a Model, whether some interaction names it, whatever its value. Without any
+  // interaction, all count.
+  const std::vector<bool>& interacting() const { return interacting_; }
   const std::set<std::string>& geometry_parameters() const { return geometry_parameters_; }
   const ParameterValues& defaults() const { return defaults_; }
   // Of all bands together at the defaults, to two digits.
@@ -66,9 +68,13 @@ class System {
 
   SystemSource source_;
   std::string id_;
+  bool spin_orbit_;
+  std::vector<bool> interacting_;
   ParameterValues defaults_;
   std::set<std::string> geometry_parameters_, band_parameters_;
   std::optional<PlacedTerms> fixed_terms_;  // unless the geometry depends on parameters
+  ByCell
+      default_hoppings_;  // a file may have 100,000 terms, which most flows need not add up again
   double bandwidth_ = 0;
 };
 

@@ -3,10 +3,12 @@
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "common/status.h"
 #include "server/system/limits.h"
+#include "server/system/slater.h"
 
 namespace frg {
 namespace {
@@ -83,23 +85,49 @@ class Placer {
 
   std::vector<Bond> Local(const Part& part, const v1::System::Interaction& term) {
     std::vector<int> orbitals;
-    for (const auto& [name, index] : indices_) {
-      const auto& listed = term.orbitals();
-      if (listed.empty() || std::count(listed.begin(), listed.end(), name) > 0) {
-        orbitals.push_back(index);
-      }
+    for (const std::string& name : OrbitalsOf(part.source.system, term)) {
+      orbitals.push_back(indices_.at(name));
     }
     std::vector<Bond> bonds;
     for (int a : orbitals) {
       for (int b : orbitals) {
-        if (a != b && (a > b || term.kind() != "kanamori")) continue;
+        if (term.kind() == "slater" ? a != orbitals[0]
+                                    : a != b && (a > b || term.kind() != "kanamori"))
+          continue;
         bonds.push_back(Joining(a, b, {}));
         if (lattice_.Length(bonds.back()) > kLengthTolerance) {
-          part.Fail(Invalid("kanamori needs orbitals of one atom, but ", lattice_.orbitals[a].name,
-                            " and ", lattice_.orbitals[b].name, " have different positions"));
+          part.Fail(Invalid(term.kind(), " needs orbitals of one atom, but ",
+                            lattice_.orbitals[a].name, " and ", lattice_.orbitals[b].name,
+                            " have different positions"));
         }
       }
     }
+    return Counted(part, bonds);
+  }
+
+  std::vector<Bond> Legs(const v1::System::Interaction& term) {
+    std::vector<Bond> bonds;
+    for (int leg = 0; leg < 4; ++leg) {
+      Cell cell{};
+      if (leg > 0 && !term.cells().empty())
+        std::ranges::copy(term.cells(leg - 1).components(), cell.begin());
+      bonds.push_back(
+          Joining(indices_.at(term.orbitals(0)), indices_.at(term.orbitals(leg)), cell));
+    }
+    return bonds;
+  }
+
+  std::vector<Bond> Tail(const Part& part, const v1::System::Interaction& term, double reach) {
+    if (!(reach >= 0 && reach <= kMaxReach)) {
+      part.Fail(Invalid("reach is ", reach, ", but must lie between 0 and ", kMaxReach));
+    }
+    std::set<int> named;
+    for (const std::string& name : term.between()) named.insert(indices_.at(name));
+    std::vector<Bond> bonds = part.Get(lattice_.BondsWithin(reach + kRangeMargin));
+    std::erase_if(bonds, [&](const Bond& bond) {
+      return bond < bond.Reversed() || lattice_.Length(bond) < kLengthTolerance ||
+             (!named.empty() && named != std::set{bond.from, bond.to});
+    });
     return Counted(part, bonds);
   }
 
@@ -183,26 +211,75 @@ void AddEntry(VertexEntry entry, Model& model) {
   }
 }
 
+void AddSlater(const Part& part, const std::vector<Bond>& bonds, const ParameterValues& values,
+               double scale, Model& model) {
+  const v1::System::Interaction& term = part.source.system.interaction(part.index);
+  std::optional<double> ratio;
+  if (!term.f4_over_f2().empty()) ratio = part.Number(term.f4_over_f2(), values);
+  if (ratio && !(*ratio >= 0))
+    part.Fail(Invalid("f4_over_f2 is ", *ratio, ", but must be at least 0"));
+  const Eigen::MatrixXd v =
+      part.Get(Harmonics::Named(HarmonicsOf(part.source.system, term)))
+          .Interaction(part.Number(term.u(), values), part.Number(term.j(), values), ratio);
+  const int n = static_cast<int>(bonds.size());
+  const auto site = [&](int a) { return Site{bonds[a].to, bonds[a].cell}; };
+  for (int i = 0; i < v.size(); ++i) {
+    const auto [right, left] = std::div(i, n * n);
+    AddEntry({{site(left / n), site(right / n), site(left % n), site(right % n)},
+              scale * v(i),
+              part.index},
+             model);
+  }
+}
+
+// The value of a term on each of its bonds. Equivalent bonds get the very same one.
+std::vector<double> ValuesOn(const Part& part, const std::vector<Bond>& bonds,
+                             ParameterValues values, const Model& model) {
+  const v1::System::Interaction& term = part.source.system.interaction(part.index);
+  std::vector<Bond> with_spin = bonds;
+  for (Bond& bond : with_spin)
+    bond = {bond.from * model.spins(), bond.to * model.spins(), bond.cell};
+  std::map<double, double> by_shell;
+  for (double distance : model.lattice.Shells(with_spin)) {
+    values["r"] = distance;
+    by_shell[distance] = part.Number(term.value(), values);
+  }
+  std::vector<double> result;
+  for (const Bond& bond : with_spin) {
+    result.push_back(std::prev(by_shell.upper_bound(model.lattice.Length(bond)))->second);
+  }
+  return result;
+}
+
 void AddInteraction(const Part& part, const std::vector<Bond>& bonds, const ParameterValues& values,
                     Model& model) {
   const v1::System::Interaction& term = part.source.system.interaction(part.index);
-  const double value = part.Number(term.value(), values);
-  // V(a,a,a,a), and for two sites V(a,b,a,b), V(a,b,b,a) and V(a,a,b,b).
-  double on_site = value;
-  std::array<double, 3> on_pair = {value, 0, 0};
-  if (term.kind() == "exchange") on_pair = {-value / 4, -value / 2, 0};
-  if (term.kind() == "kanamori") {
-    on_site = part.Number(term.u(), values);
-    const double hund = part.Number(term.j(), values);
-    on_pair = {on_site - 2 * hund, hund, hund};
+  const double scale = term.scale().empty() ? 1 : part.Number(term.scale(), values);
+  if (term.kind() == "slater") return AddSlater(part, bonds, values, scale, model);
+  if (term.kind() == "vertex") {
+    std::array<Site, 4> legs{};
+    std::ranges::transform(bonds, legs.begin(), [](const Bond& b) { return Site{b.to, b.cell}; });
+    const double value = scale * part.Number(term.value(), values);
+    for (const std::array<Site, 4>& sites : ImagesOf(legs))
+      AddEntry({sites, value, part.index}, model);
+    return;
   }
-  for (const Bond& bond : bonds) {
-    const Site first{bond.from, {}};
-    const Site second{bond.to, bond.cell};
+  const std::vector<double> on_bonds =
+      term.reach().empty() ? std::vector(bonds.size(), part.Number(term.value(), values))
+                           : ValuesOn(part, bonds, values, model);
+  const double u = scale * part.Number(term.u(), values);
+  const double hund = scale * part.Number(term.j(), values);
+  for (size_t i = 0; i < bonds.size(); ++i) {
+    const double value = term.kind() == "kanamori" ? u : scale * on_bonds[i];
+    const Site first{bonds[i].from, {}};
+    const Site second{bonds[i].to, bonds[i].cell};
     if (first == second) {
-      AddEntry({{first, first, first, first}, on_site, part.index}, model);
+      AddEntry({{first, first, first, first}, value, part.index}, model);
       continue;
     }
+    // V(a,b,a,b), V(a,b,b,a) and V(a,a,b,b).
+    std::array<double, 3> on_pair = {value - 2 * hund, hund, hund};
+    if (term.kind() == "exchange") on_pair = {-value / 4, -value / 2, 0};
     for (const auto& [a, b] : {std::pair{first, second}, {second, first}}) {
       AddEntry({{a, b, a, b}, on_pair[0], part.index}, model);
       AddEntry({{a, b, b, a}, on_pair[1], part.index}, model);
@@ -218,6 +295,36 @@ bool HasSpinOrbit(const v1::System& system) {
                      [](const auto& term) { return !term.spin().empty(); });
 }
 
+std::vector<bool> InteractingOrbitals(const v1::System& system) {
+  std::set<std::string> named;
+  bool all = system.interaction().empty();
+  for (const auto& term : system.interaction()) {
+    named.insert(term.orbitals().begin(), term.orbitals().end());
+    named.insert(term.between().begin(), term.between().end());
+    all |= term.orbitals().empty() && term.between().empty();
+  }
+  const int spins = HasSpinOrbit(system) ? 2 : 1;
+  std::vector<bool> interacting;
+  for (const auto& orbital : system.orbitals()) {
+    interacting.insert(interacting.end(), spins, all || named.contains(orbital.name()));
+  }
+  return interacting;
+}
+
+std::vector<std::string> OrbitalsOf(const v1::System& system, const v1::System::Interaction& term) {
+  std::vector<std::string> names(term.orbitals().begin(), term.orbitals().end());
+  for (int a = 0; term.orbitals().empty() && a < system.orbitals_size(); ++a) {
+    names.push_back(system.orbitals(a).name());
+  }
+  return names;
+}
+
+std::vector<std::string> HarmonicsOf(const v1::System& system,
+                                     const v1::System::Interaction& term) {
+  if (term.harmonics().empty()) return OrbitalsOf(system, term);
+  return {term.harmonics().begin(), term.harmonics().end()};
+}
+
 Lattice LatticeAsWritten(const SystemSource& source, const ParameterValues& values, int spins) {
   return WithSpins(Placer(source, values).AsWritten(), spins);
 }
@@ -231,8 +338,16 @@ PlacedTerms PlaceTerms(const SystemSource& source, const ParameterValues& values
   for (int i = 0; i < source.system.interaction_size(); ++i) {
     const Part part{source, "interaction", i};
     const v1::System::Interaction& term = source.system.interaction(i);
-    const bool on_pairs = term.has_neighbour() || !term.between().empty();
-    terms.interaction.push_back(on_pairs ? placer.Pairs(part, term) : placer.Local(part, term));
+    std::vector<Bond>& bonds = terms.interaction.emplace_back();
+    if (term.kind() == "vertex") {
+      bonds = placer.Legs(term);
+    } else if (!term.reach().empty()) {
+      bonds = placer.Tail(part, term, part.Number(term.reach(), values));
+    } else if (term.has_neighbour() || !term.between().empty()) {
+      bonds = placer.Pairs(part, term);
+    } else {
+      bonds = placer.Local(part, term);
+    }
   }
   return terms;
 }
@@ -256,10 +371,15 @@ Model BuildModel(const SystemSource& source, const PlacedTerms& terms,
       part.Fail(Invalid("the hoppings reach more than ", kMaxHoppingCells, " cells"));
     }
   }
+  AddInteractions(source, terms, values, model);
+  return model;
+}
+
+void AddInteractions(const SystemSource& source, const PlacedTerms& terms,
+                     const ParameterValues& values, Model& model) {
   for (int i = 0; i < source.system.interaction_size(); ++i) {
     AddInteraction({source, "interaction", i}, terms.interaction[i], values, model);
   }
-  return model;
 }
 
 }  // namespace frg

@@ -16,7 +16,8 @@ enum class Hoppings { kSymmetrised, kAsGiven };
 struct PlacedTerms {
   Lattice lattice;  // as in the Model
   // Each unordered pair of orbitals once, without spin, by term. A term on single orbitals has
-  // their bonds of length 0.
+  // their bonds of length 0. One of the kinds slater and vertex has a bond from its first orbital
+  // to each.
   std::vector<std::vector<Bond>> hopping, interaction;
 };
 
@@ -24,10 +25,20 @@ struct PlacedTerms {
 PlacedTerms PlaceTerms(const SystemSource& source, const ParameterValues& values);
 Model BuildModel(const SystemSource& source, const PlacedTerms& terms,
                  const ParameterValues& values, Hoppings hoppings);
+// The part of that which fills in the vertex.
+void AddInteractions(const SystemSource& source, const PlacedTerms& terms,
+                     const ParameterValues& values, Model& model);
 
 // With each orbital `spins` times, at the position that it was given.
 Lattice LatticeAsWritten(const SystemSource& source, const ParameterValues& values, int spins);
 
 bool HasSpinOrbit(const v1::System& system);
+
+// With each orbital as often as it has spins.
+std::vector<bool> InteractingOrbitals(const v1::System& system);
+
+// Of a term of the kind slater: its orbitals, and the name of the harmonic of each.
+std::vector<std::string> OrbitalsOf(const v1::System& system, const v1::System::Interaction& term);
+std::vector<std::string> HarmonicsOf(const v1::System& system, const v1::System::Interaction& term);
 
 }  // namespace frg

@@ -72,8 +72,9 @@ class TomlReader {
             {"parameters", [&](Node table) { AddParameters(table); }},
             {"hopping", Each([&](Node term) { AddHopping(term); })},
             {"interaction", Each([&](Node term) { AddInteraction(term); })},
-            {"wannier90", [&](Node name) { system.set_wannier90(Text(name)); }},
-            {"plane", Each([&](Node row) { AddPlaneVector(row); })},
+            {"wannier90", [&](Node names) { SetWannierFiles(names); }},
+            {"plane", Each([&](Node row) { ReadCell(row, *system.add_plane()); })},
+            {"cutoff", [&](Node x) { system.set_cutoff(Number(x)); }},
             {"tolerance", [&](Node x) { system.set_tolerance(Number(x)); }},
             {"spinors", [&](Node order) { system.set_spinors(Text(order)); }}});
     return std::move(source_);
@@ -148,9 +149,24 @@ class TomlReader {
     Each([&](Node x) { vector.add_components(Number(x)); })(row);
   }
 
-  void AddPlaneVector(Node row) {
-    auto& vector = *source_.system.add_plane();
-    Each([&](Node x) { vector.add_components(Whole(x)); })(row);
+  void ReadCell(Node row, v1::System::Cell& cell) const {
+    Each([&](Node x) { cell.add_components(Whole(x)); })(row);
+  }
+
+  // One name, or those for spin up and down.
+  void SetWannierFiles(Node node) {
+    v1::System& system = source_.system;
+    const Handler up = [&](Node name) { system.set_wannier90(Text(name)); };
+    const Handler down = [&](Node name) { system.set_wannier90_down(Text(name)); };
+    if (!node.is_table() && !node.is_array()) return up(node);
+    if (node.is_table()) Fields(node, "wannier90", {{"up", up}, {"down", down}});
+    if (node.is_array() && node.as_array()->size() == 2) {
+      up(node.as_array()->front());
+      down(node.as_array()->back());
+    }
+    if (system.wannier90().empty() || system.wannier90_down().empty()) {
+      Fail(node, "a pair of files needs one for up and one for down");
+    }
   }
 
   void AddOrbitals(Node node) {
@@ -205,6 +221,11 @@ class TomlReader {
     };
     handlers["u"] = [&](Node x) { term.set_u(Number(x)); };
     handlers["j"] = [&](Node x) { term.set_j(Number(x)); };
+    handlers["reach"] = [&](Node x) { term.set_reach(Number(x)); };
+    handlers["scale"] = [&](Node x) { term.set_scale(Number(x)); };
+    handlers["f4_over_f2"] = [&](Node x) { term.set_f4_over_f2(Number(x)); };
+    handlers["harmonics"] = Each([&](Node name) { term.add_harmonics(Text(name)); });
+    handlers["cells"] = Each([&](Node row) { ReadCell(row, *term.add_cells()); });
     Fields(node, "an interaction", handlers);
   }
 

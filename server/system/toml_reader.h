@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,7 +15,8 @@ namespace frg {
 struct SystemSource {
   v1::System system;
   Origins origins;
-  std::vector<std::string> notes;  // for the user, on what reading it has changed
+  std::vector<std::string> notes;      // for the user, on what reading it has changed
+  std::optional<double> fermi_energy;  // as its Wannier90 files state it
 };
 
 // Whether the text is one that ReadToml may parse, by its size and its encoding.

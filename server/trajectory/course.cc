@@ -140,8 +140,9 @@ void Course::Conclude(pb::Flow& flow) const {
   *flow.mutable_findings() = {findings_.begin(), findings_.end()};
   if (!Agree()) flow.set_leading(kUnresolved);
   if (findings_.size() == 1) {
-    flow.set_note(
-        "The answer is not checked: no finer resolution fits the solver's limits and --memory.");
+    flow.set_note(absl::StrCat(
+        flow.note(), flow.has_note() ? " " : "",
+        "The answer is not checked: no finer resolution fits the solver's limits and --memory."));
     return;
   }
   // Without a divergence the final scale is just scale_min.

@@ -2,7 +2,9 @@
 #include <benchmark/benchmark.h>
 #include <tbb/global_control.h>
 
+#include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "common/status.h"
 #include "server/solver/unity/equation.h"
@@ -129,6 +131,36 @@ void UnityLoopProduct(benchmark::State& state) {
   CountFlops(state, 2 * kRows * kLines * kColumns);
 }
 BENCHMARK(UnityLoopProduct);
+
+// The loops of the grid against those of lines, on diverging flows at random levels.
+void UnityGridError(benchmark::State& state) {
+  const std::vector<BenchCase> cases = {{"square", {{"tprime", -0.25}, {"u", 3.5}}, -1, 2},
+                                        {"square", {{"u", -1.5}}, -1.5, 1},
+                                        {"triangular", {{"u", 5}}, 2, 2},
+                                        {"honeycomb", {{"u", 4.5}}, 1, 1.2},
+                                        {"kagome", {{"u", 6}}, 0, 1},
+                                        {"pnictide", {{"u", 6}, {"hund", 1.3}}, 1.45, 1.5},
+                                        {"rashba", {{"u", -2}}, -0.6, 1}};
+  std::mt19937 engine(1);
+  std::vector<double> errors;
+  while (state.KeepRunning()) {
+    Parameters parameters = cases[state.iterations() % cases.size()].ToParameters();
+    parameters.mu += std::uniform_real_distribution(-0.25, 0.25)(engine);
+    parameters.regulator = Regulator::kTemperature;
+    const FlowResult lines = OrThrow(SolveFlow(parameters, Tables()));
+    if (!lines.diverged) continue;
+    parameters.uses_grid = true;
+    const FlowResult grid = OrThrow(SolveFlow(parameters, Tables()));
+    state.counters["other_order"] += grid.leading() == lines.leading() ? 0 : 1;
+    errors.push_back(100 * std::abs(grid.final_scale / lines.final_scale - 1));
+  }
+  std::ranges::sort(errors);
+  state.counters["diverged"] = static_cast<double>(errors.size());
+  state.counters["median_percent"] = errors.at(errors.size() / 2);
+  state.counters["ninth_decile_percent"] = errors.at(errors.size() * 9 / 10);
+  state.counters["worst_percent"] = errors.back();
+}
+BENCHMARK(UnityGridError)->Iterations(140);
 
 // What a sweep costs for each point before any flow runs.
 void Resolve(benchmark::State& state, const BenchCase& bench) {

@@ -38,7 +38,8 @@ TEST(SystemFile, EachMistakeNamesFileLineAndCause) {
     const char *from, *to, *message;
   };
   const std::vector<Case> cases = {
-      {"parameters =", "parameter =", "my.toml:3: unknown key 'parameter'; a system has hopping, "},
+      {"parameters =", "parameter =",
+       "my.toml:3: unknown key 'parameter'; a system has cutoff, hopping, "},
       {"neighbour", "neighbor", "my.toml:5: unknown key 'neighbor'; a hopping has between, cell, "},
       {R"(["a", "b"])", R"(["a", "c"])", "my.toml:10: unknown orbital 'c'; there are a, b"},
       {R"("-t")", R"("-t2")", "my.toml:5: unknown parameter 't2'"},
@@ -68,7 +69,8 @@ TEST(SystemFile, EachMistakeNamesFileLineAndCause) {
       {R"(, value = "-t")", "", "my.toml:5: a hopping needs a `value`"},
       {"neighbour = 1", R"(between = ["a", "a"], cell = [-1, 0])",
        "my.toml:6: this pair is listed in the other direction at my.toml:5"},
-      {"hubbard", "hund", "my.toml:9: kind is 'hund', but must be hubbard, density, exchange or"},
+      {"hubbard", "hund",
+       "my.toml:9: kind is 'hund', but must be hubbard, density, exchange, kanamori"},
       {"hubbard", "kanamori", "my.toml:9: kind kanamori takes no `value`"},
       {R"("hubbard", value = "u")", R"("kanamori", u = "u")", "my.toml:9: kind kanamori needs `j`"},
       {R"("hubbard", value = "u")", R"("kanamori", u = "u", j = 1)",
@@ -99,7 +101,7 @@ TEST(SystemFile, RefusesWhatIsTooLarge) {
   std::string orbitals;
   for (int i = 0; i < kMaxOrbitals; ++i) absl::StrAppend(&orbitals, "o", i, " = [0, 0], ");
   EXPECT_THAT(Mistake(Edited("a = [0, 0], ", "a = [0, 0], " + orbitals)),
-              HasSubstr("1 to 32 orbitals"));
+              HasSubstr("1 to 64 orbitals"));
   EXPECT_THAT(Mistake(Edited("-t", std::string(600, '(') + "t" + std::string(600, ')'))),
               HasSubstr("longer than 500"));
   std::string deep = "a";

@@ -190,7 +190,7 @@ TEST(UnityParameters, EachRefusalNamesItsCause) {
             "square.toml:1: mesh 12x12 is too small for range 3, whose bonds span 3 cells along "
             "this vector; it needs at least 13 points");
   EXPECT_THAT(with([](auto& p) { p.range = -1; }), HasSubstr("range is -1, but must lie between"));
-  EXPECT_THAT(with([](auto& p) { p.range = 40; }), HasSubstr("must give at most 600 bonds"));
+  EXPECT_THAT(with([](auto& p) { p.range = 40; }), HasSubstr("must give at most 2000 bonds"));
   EXPECT_THAT(with([](auto& p) {
                 p.mesh.points = {1 << 30, 1 << 30, 1};
               }),
@@ -231,7 +231,7 @@ TEST(UnityParameters, KeysHoldAllThatMattersAndNoNoise) {
             "system=" + noisy.system->id() +
                 " t=1 tprime=-0.25 tsecond=0 mu=-1 mesh=12x12 range=2 accuracy=0.01 start=8 "
                 "j=0 t=1 tprime=-0.25 tsecond=0 u=3 v1=0 regulator=temperature vstop=32 "
-                "scale_min=0.0008 zoom=1 unity=2");
+                "scale_min=0.0008 zoom=1 unity=3");
 }
 
 TEST(UnityCost, BoundsTheTablesAndTheTrajectory) {

@@ -52,11 +52,11 @@ std::optional<Permutation> BondReversal(const BondSet& bonds,
   return reversal;
 }
 
-// Whether J squares to 1 and commutes with the reversal.
-bool MakesReal(const Permutation& j, const std::optional<Permutation>& reversal) {
-  for (int b = 0; b < std::ssize(j); ++b) {
-    if (!Same(Moved(j, j[b], true), {b, 1})) return false;
-    if (reversal && !Same(Moved(j, (*reversal)[b], true), Moved(*reversal, j[b], false))) {
+// Whether the first squares to 1 and commutes with the second, which is unitary or absent.
+bool Fits(const Permutation& first, bool conjugates, const std::optional<Permutation>& second) {
+  for (int b = 0; b < std::ssize(first); ++b) {
+    if (!Same(Moved(first, first[b], conjugates), {b, 1})) return false;
+    if (second && !Same(Moved(first, (*second)[b], conjugates), Moved(*second, first[b], false))) {
       return false;
     }
   }
@@ -94,21 +94,25 @@ const BondOperation* TimeReversal(const std::vector<BondOperation>& operations) 
 }
 
 std::vector<Block> FindBlocks(const BondSet& bonds, const std::vector<BondOperation>& operations,
-                              Pair pair, bool spin_orbit) {
+                              const BondOperation* translation, Pair pair, bool spin_orbit) {
   const std::optional<Permutation> reversal = BondReversal(bonds, operations, pair);
   std::optional<Permutation> j = AsPermutation(ReversalWithInversion(operations), pair);
-  if (j && !MakesReal(*j, reversal)) j.reset();
+  if (j && !Fits(*j, true, reversal)) j.reset();
+  std::optional<Permutation> step = AsPermutation(translation, pair);
+  if (step && (!Fits(*step, false, reversal) || (j && !Fits(*j, true, step)))) step.reset();
 
   std::vector<Block> blocks;
   int entries = 0;
-  for (double parity : {1, -1}) {
+  for (const auto& [parity, sign] : {std::pair{1, 1}, {1, -1}, {-1, 1}, {-1, -1}}) {
     if (parity > 0 ? spin_orbit && pair == kParticleParticle : !reversal) continue;
+    if (sign < 0 && !step) continue;
     Block block{.is_real = j.has_value(), .first_entry = entries};
     std::vector<bool> used(bonds.size());
     for (int b = 0; b < bonds.size(); ++b) {
       if (used[b]) continue;
       SparseVector seed = {{b, 1}};
       if (reversal) seed = Combined(seed, *reversal, false, parity, 1);
+      if (step) seed = Combined(seed, *step, false, sign, 1);
       std::vector<SparseVector> vectors = {seed};
       if (j) vectors = {Combined(seed, *j, true, 1, 1), Combined(seed, *j, true, -1, {0, 1})};
       std::erase_if(vectors, [](const SparseVector& vector) { return vector.empty(); });

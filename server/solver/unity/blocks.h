@@ -1,15 +1,18 @@
 // A basis of bond vectors in which all W(q) and loops fall into blocks, real ones if possible.
 //
-// Let a bond's phase refer to its midpoint m: W~(q)[b,c] = exp(2 pi i q.(m_c - m_b)) W(q)[b,c]. Two
-// symmetries then act alike at every q:
+// Let a bond's phase refer to its midpoint m: W~(q)[b,c] = exp(2 pi i q.(m_c - m_b)) W(q)[b,c].
+// Three symmetries then act alike at every q:
 //
 // - Reversing each bond, which for particle-hole pairs must come with time reversal. It splits
 //   singlets from triplets, and bond strengths from currents.
+// - A translation by half a lattice vector, such as the glide of FeSe. It splits the two wave
+// vectors
+//   of the smaller cell that fold onto q.
 // - Time reversal with inversion, J. It is antiunitary, so W~ is real between vectors that it
 // keeps.
 //
 // Each is used only if it permutes the bonds with factors of 1, -1, i or -i, which leaves the basis
-// no free phase. Together they make a product 16 times cheaper.
+// no free phase. Each makes a product 4 times cheaper.
 #pragma once
 
 #include <Eigen/Core>
@@ -49,9 +52,9 @@ struct Block {
   int first_entry;  // among those of all blocks
 };
 
-// With spin-orbit coupling, pairs of particles have only the odd block.
+// With spin-orbit coupling, pairs of particles have only the odd blocks. `translation` may be null.
 std::vector<Block> FindBlocks(const BondSet& bonds, const std::vector<BondOperation>& operations,
-                              Pair pair, bool spin_orbit);
+                              const BondOperation* translation, Pair pair, bool spin_orbit);
 
 // In units of the lattice vectors. Positions are first made exactly symmetric under J.
 std::vector<Eigen::Vector3d> Midpoints(const Lattice& lattice, const BondSet& bonds,

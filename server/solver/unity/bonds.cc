@@ -36,10 +36,6 @@ void AddImage(const std::vector<Move>& moves, bool conjugates, Complex factor,
 
 }  // namespace
 
-absl::StatusOr<std::vector<Bond>> BondsInRange(const Lattice& lattice, double range) {
-  return lattice.BondsWithin(range + kRangeMargin);
-}
-
 Cell Extent(const std::vector<Bond>& bonds) {
   Cell extent{};
   for (const Bond& bond : bonds) {

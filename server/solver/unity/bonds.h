@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "absl/status/statusor.h"
 #include "server/solver/unity/channels.h"
 #include "server/system/symmetry.h"
 
@@ -20,11 +19,6 @@ struct Entry {
   int row, column;
   Cell cell;
 };
-
-// A bond may be this much longer than the range, so 1.73 will do for the square root of 3.
-inline constexpr double kRangeMargin = 0.01;
-
-absl::StatusOr<std::vector<Bond>> BondsInRange(const Lattice& lattice, double range);
 
 // The most cells that one of them spans, by direction.
 Cell Extent(const std::vector<Bond>& bonds);

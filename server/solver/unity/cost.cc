@@ -10,6 +10,7 @@
 #include "common/status.h"
 #include "server/solver/step_shape.h"
 #include "server/solver/unity/followers.h"
+#include "server/solver/unity/grid_loops.h"
 #include "server/solver/unity/line_propagator.h"
 #include "server/solver/unity/responses.h"
 #include "server/solver/unity/tables.h"
@@ -37,6 +38,9 @@ struct Sizes {
         static_cast<double>(model.hoppings.size()) * orbitals * orbitals * sizeof(Complex) +
         static_cast<double>(model.vertex.size()) * sizeof(VertexEntry);
     setup_bytes = CountingBytes(model) + SymmetrySearchBytes(model);
+    uses_grid = PrefersGrid(model, parameters.accuracy);
+    longest = extent;
+    parts = model.HasRealHoppings() ? 1 : 2;
     near_cells = 4 * extent[0] + 3;
     columns = orbitals * orbitals;
     for (int cells : extent) columns *= 4 * cells + 1;
@@ -58,6 +62,9 @@ struct Sizes {
   size_t setup_bytes;  // to find the symmetry and to count the states
   double model_bytes;
   double stars, entries, loop_entries, bonds, orbitals;
+  bool uses_grid;
+  Cell longest;         // of the bonds
+  double parts;         // 1 for real hoppings, and else 2
   double chain;         // the size of a line's blocks, and the most modes on either side
   double near_cells;    // along a line
   double columns;       // of the loop sums
@@ -72,7 +79,7 @@ Sizes LargestSizes(const Parameters& parameters) {
   Parameters generic = parameters;
   std::string key =
       absl::StrCat("sizes ", system.id(), " ", absl::StrJoin(parameters.mesh.points, ","), " ",
-                   Shortest(parameters.range));
+                   Shortest(parameters.range), " ", Shortest(parameters.accuracy));
   if (parameters.hop_range) {
     absl::StrAppend(&key, " ", *parameters.hop_range, " ", BondsOf(parameters).size());
   }
@@ -110,6 +117,56 @@ double Lines(const Parameters& parameters, const Sizes& sizes, double frequency)
   return lines;
 }
 
+// What the loops of one set of wave vectors take, besides their table.
+struct LoopCost {
+  double kept_bytes, working_bytes, seconds;
+};
+
+// `zoom` is above 1 for followers.
+LoopCost CostOfLines(const Parameters& parameters, const Sizes& s, int poles, double stars,
+                     int zoom) {
+  const Resolution resolution(parameters.accuracy);
+  const int dimension = parameters.system->dimension();
+  double lines = 0;
+  for (int pole = 0; pole < poles; ++pole) {
+    lines += Lines(parameters, s, std::exp(std::min(4.0, 4.5 - pole * resolution.pole_spacing)));
+  }
+  const double pairs = s.orbitals * s.orbitals;
+  const double across =
+      parameters.mesh.points[1] * parameters.mesh.points[2] * std::pow(zoom, dimension - 1);
+  const double batch = std::max(256.0, 2 * across);
+  const double line_seconds = 3e-6 + 1e-6 * std::pow(s.chain, 2.3) +
+                              1e-10 * stars * pairs * s.columns * (s.chain + s.near_cells / 10);
+  return {dimension == 2 ? 32 * lines : 0,
+          32 * pairs * s.columns * stars +
+              8 * batch * (s.near_cells + 2 * s.chain + 16) * (s.columns + 16 + 8 * pairs),
+          lines * line_seconds};
+}
+
+LoopCost CostOfGrid(const Parameters& parameters, const Sizes& s, int poles, double stars,
+                    int zoom) {
+  const Resolution resolution(parameters.accuracy);
+  const int dimension = parameters.system->dimension();
+  const Mesh grid = GridFor(parameters, s.longest);
+  const double cells = grid.size();
+  double window = 1;
+  for (int i = 0; i < dimension; ++i) window *= grid.points[i] + 4 * s.longest[i] + 1;
+  // A Fermi surface twice as large as the zone's section, for every three orbitals.
+  const double sharp =
+      std::pow(cells, 1 - 1.0 / dimension) * 4 * resolution.sharp_margin * (1 + s.orbitals / 3);
+  const double nodes = dimension * std::pow(resolution.Segments(dimension, grid) + 1, dimension);
+  const double pairs = s.orbitals * s.orbitals;
+  const double diagonalising = 2e-6 + 1e-7 * pairs + 5e-9 * pairs * s.orbitals;
+  // About half of the poles are so low that they need the whole window and the sharp states.
+  const double low_pole = 2e-10 * s.loop_entries * s.parts * cells * (zoom > 1 ? 4 : 1) +
+                          2 * stars * sharp * sharp / cells * (2e-7 + 3e-11 * s.loop_entries);
+  return {8 * (pairs + s.orbitals) * cells + 8 * (nodes + s.bonds / 4 + 8) * sharp,
+          window * (16 * (pairs + 32) + 8 * s.parts * pairs) + 16 * nodes * sharp +
+              16 * s.loop_entries * stars,
+          (cells + sharp * std::pow(2, dimension)) * diagonalising +
+              poles * (low_pole / 2 + 1e-8 * (pairs + 32) * cells)};
+}
+
 }  // namespace
 
 Cost EstimateCost(const Parameters& parameters) {
@@ -118,44 +175,35 @@ Cost EstimateCost(const Parameters& parameters) {
   const double depth = std::log(parameters.start_scale() / parameters.scale_min);
   // Poles reach from far above the bands to the end of the last step's window.
   const double lowest = depth + 1.2 + resolution.Window(parameters.regulator).below;
-  double lines = 0;
-  double poles = 0;
-  for (; poles * resolution.pole_spacing < lowest + 4.5; ++poles) {
-    lines += Lines(parameters, s, std::exp(std::min(4.0, 4.5 - poles * resolution.pole_spacing)));
-  }
+  const int poles = static_cast<int>(std::ceil((lowest + 4.5) / resolution.pole_spacing));
   const double steps = (depth + 8) * std::exp(0.2 * std::max(0.0, resolution.tightness));
-  const double pairs = s.orbitals * s.orbitals;
-  const double shared_terms = s.entries * (s.bonds / pairs + 1) * s.mixing;
-  const auto sum_bytes = [&](double stars, double lines_across) {
-    const double batch = std::max(256.0, 2 * lines_across);
-    return 32 * pairs * s.columns * stars +
-           8 * batch * (s.near_cells + 2 * s.chain + 16) * (s.columns + 16 + 8 * pairs);
+  const double shared_terms = s.entries * (s.bonds / (s.orbitals * s.orbitals) + 1) * s.mixing;
+  const auto loops_of = [&](double stars, int zoom) {
+    LoopCost loops = (s.uses_grid ? CostOfGrid : CostOfLines)(parameters, s, poles, stars, zoom);
+    loops.kept_bytes += 4 * poles * s.loop_entries * stars;
+    loops.seconds += 2e-8 * poles * stars * s.bonds * s.bonds;
+    return loops;
   };
-  const double across = parameters.mesh.points[1] * parameters.mesh.points[2];
+  constexpr double kStateBytes = 4 * 14;  // for each float, in the integrator's copies
 
+  const LoopCost loops = loops_of(s.stars, 1);
   Cost cost{.frame_floats = s.frame, .frames = static_cast<int>(1.3 * steps) * kFramesPerStep + 1};
-  cost.table_bytes =
-      static_cast<size_t>(4 * poles * s.loop_entries * s.stars + 400 * shared_terms +
-                          32 * lines * (parameters.system->dimension() == 2 ? 1 : 0) + 1e6);
+  cost.uses_grid = s.uses_grid;
+  cost.table_bytes = static_cast<size_t>(loops.kept_bytes + 400 * shared_terms + 1e6);
   cost.working_bytes =
-      static_cast<size_t>(4 * 14 * s.entries * s.stars + sum_bytes(s.stars, across) +
+      static_cast<size_t>(kStateBytes * s.entries * s.stars + loops.working_bytes +
                           200 * shared_terms + 3000 * s.bonds * s.bonds + 5 * s.model_bytes + 8e6) +
       s.setup_bytes;
-  const double line_seconds = 3e-6 + 1e-6 * std::pow(s.chain, 2.3) +
-                              1e-10 * s.stars * pairs * s.columns * (s.chain + s.near_cells / 10);
-  cost.table_seconds =
-      lines * line_seconds + 2e-8 * poles * s.stars * s.bonds * s.bonds + 5e-7 * shared_terms;
+  cost.table_seconds = loops.seconds + 5e-7 * shared_terms;
   cost.flow_seconds =
       6 * steps * (2e-11 * s.products + 2e-9 * s.entries * s.stars + 1e-8 * shared_terms) + 1e-3;
   if (parameters.zoom > 1) {
-    // Followers have their own loops, on more lines, and the flow runs twice.
-    const double share = kMostFollowers / s.stars;
-    const double more_lines = std::pow(parameters.zoom, parameters.system->dimension() - 1);
-    cost.working_bytes +=
-        static_cast<size_t>(4 * kMostFollowers * (14 * s.entries + poles * s.loop_entries) +
-                            sum_bytes(kMostFollowers, more_lines * across) +
-                            16 * parameters.mesh.size() * parameters.zoom * more_lines);
-    cost.flow_seconds = (2 + share) * cost.flow_seconds + (1 + share) * cost.table_seconds;
+    // Followers have their own loops, and the flow runs twice.
+    const LoopCost own = loops_of(kMostFollowers, parameters.zoom);
+    cost.working_bytes += static_cast<size_t>(
+        kStateBytes * s.entries * kMostFollowers + own.kept_bytes + own.working_bytes +
+        16 * parameters.mesh.size() * std::pow(parameters.zoom, parameters.system->dimension()));
+    cost.flow_seconds = (2 + kMostFollowers / s.stars) * cost.flow_seconds + own.seconds;
   }
   return cost;
 }

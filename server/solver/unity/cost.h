@@ -16,6 +16,7 @@ struct Cost {
   size_t working_bytes;  // what the flow needs besides
   double table_seconds;  // saved where Tables is already filled
   double flow_seconds;
+  bool uses_grid;  // of grid_loops.h
 };
 
 // `parameters` must have passed Check(). The symmetry is found only once for all flows that set the

@@ -1,6 +1,10 @@
 #include "server/solver/unity/fermi_level.h"
 
+#include <Eigen/LU>
+#include <set>
+
 #include "common/memo.h"
+#include "common/numbers.h"
 #include "common/status.h"
 
 namespace frg::unity {
@@ -19,6 +23,37 @@ FermiBands BandsOf(const System& system, const ParameterValues& values, double m
   return FermiBands::Of(model, *edges, mu);
 }
 
+std::vector<bool> MinorOrbitals(const System& system, const ParameterValues& values, double mu,
+                                const FermiLevel& level) {
+  constexpr double kMinorShare = 0.25;
+  const Skeleton& skeleton = *level.skeleton;
+  const int size = skeleton.lattice.size();
+  const auto has_bonds = [&](int a) { return skeleton.active[a] && system.interacting()[a]; };
+  std::vector<bool> minor(size);
+  const std::vector<int> atoms = skeleton.lattice.Atoms();
+  if (std::ssize(std::set(atoms.begin(), atoms.end())) * (system.spin_orbit() ? 2 : 1) >= size)
+    return minor;
+  const absl::StatusOr<std::vector<Bond>> bonds =
+      skeleton.lattice.BondsWithin((skeleton.main_length + kRangeMargin) * skeleton.unit);
+  const auto is_kept = [&](const Bond& bond) { return has_bonds(bond.from) && has_bonds(bond.to); };
+  const double affordable = kUsualBonds / std::abs(skeleton.cell.determinant()) + 0.5;
+  if (bonds.ok() && static_cast<double>(std::ranges::count_if(*bonds, is_kept)) <= affordable)
+    return minor;
+
+  const std::string key =
+      absl::StrCat("weights ", KeyOfBands(system, values), Shortest(mu), " ", level.bands.width);
+  const auto weights = Memo::Shared().Get<Eigen::VectorXd>(key, [&] {
+    const Model model = OrThrow(system.Evaluate(values));
+    return Memo::Sized{
+        std::make_shared<Eigen::VectorXd>(WeightsAtFermiLevel(model, level.bands, mu)),
+        sizeof(double) * size};
+  });
+  double largest = 0;
+  for (int a = 0; a < size; ++a) largest = std::max(largest, has_bonds(a) ? (*weights)[a] : 0);
+  for (int a = 0; a < size; ++a) minor[a] = (*weights)[a] < kMinorShare * largest;
+  return minor;
+}
+
 }  // namespace
 
 FermiLevel::FermiLevel(const System& system, const ParameterValues& values, double mu)
@@ -35,6 +70,7 @@ FermiLevel::FermiLevel(const System& system, const ParameterValues& values, doub
     return Memo::Sized{made, sizeof(Skeleton) + sizeof(Orbital) * made->lattice.orbitals.size() +
                                  sizeof(Bond) * made->links.size()};
   });
+  minor = MinorOrbitals(system, values, mu, *this);
 }
 
 }  // namespace frg::unity

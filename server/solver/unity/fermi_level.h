@@ -10,6 +10,9 @@
 
 namespace frg::unity {
 
+// For each primitive cell: what a default range can afford.
+inline constexpr int kUsualBonds = 90;
+
 struct FermiLevel {
   // `values` must be resolved. Throws StatusError. The Memo keeps what it finds, so
   // that a sweep over mu or the interaction looks at its bands once.
@@ -20,6 +23,9 @@ struct FermiLevel {
   // the flows of a sweep share one l. It has no effect on a result.
   double start_scale;
   std::shared_ptr<const Skeleton> skeleton;
+  // By orbital, whether it has little weight at the Fermi level. This is looked at only where the
+  // main hoppings need more than kUsualBonds, and elsewhere no orbital is minor.
+  std::vector<bool> minor;
 };
 
 }  // namespace frg::unity

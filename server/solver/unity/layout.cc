@@ -19,14 +19,27 @@ bool KeepsMesh(const Eigen::Matrix3i& on_wave_vectors, const Mesh& mesh) {
   return true;
 }
 
+// Positions may be symmetric only roughly, and the blocks of a translation need them exact.
+bool MovesMidpointsAlike(const BondOperation& step, const std::vector<Eigen::Vector3d>& midpoints) {
+  const auto move = [&](int b) -> Eigen::Vector3d {
+    return midpoints[step.images[kParticleHole][b][0].index] + step.shifts[b].vector() -
+           midpoints[b];
+  };
+  for (int b = 0; b < std::ssize(midpoints); ++b) {
+    if ((move(b) - move(0)).norm() > 1e-7) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Layout::Layout(const Model& model, const std::vector<Operation>& symmetry, Mesh mesh,
-               std::vector<Bond> bonds)
+               std::vector<Bond> bonds, const std::optional<Operation>& translation)
     : lattice_(model.lattice),
       spin_orbit_(model.spin_orbit),
       mesh_(mesh),
-      bonds_(std::move(bonds), lattice_.size()) {
+      bonds_(std::move(bonds), lattice_.size()),
+      translation_(translation) {
   // Conjugation would flip the components beyond the dimension, which are zero anyway.
   const int unused = 3 - lattice_.dimension;
   for (const Operation& operation : symmetry) {
@@ -43,7 +56,12 @@ Layout::Layout(const Model& model, const std::vector<Operation>& symmetry, Mesh 
     operations_.push_back(*std::move(on_bonds));
   }
   midpoints_ = Midpoints(lattice_, bonds_, operations_);
-  for (Pair pair : kPairs) blocks_[pair] = FindBlocks(bonds_, operations_, pair, spin_orbit_);
+  std::optional<BondOperation> step =
+      translation ? BondOperation::Of(*translation, bonds_) : std::nullopt;
+  if (step && !MovesMidpointsAlike(*step, midpoints_)) step.reset();
+  for (Pair pair : kPairs) {
+    blocks_[pair] = FindBlocks(bonds_, operations_, step ? &*step : nullptr, pair, spin_orbit_);
+  }
 
   FindStars();
 }

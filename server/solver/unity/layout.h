@@ -1,7 +1,7 @@
 // What the floats of a flow's state mean.
 //
 // A state holds the couplings W~(q) of blocks.h as [channel][block][entry][q], with the q padded
-// for SIMD. Channels are in the order of channels.h, the even block precedes the odd, and bonds
+// for SIMD. Channels are in the order of channels.h, even blocks precede odd ones, and bonds
 // ascend in (from, to, cell). The q are the irreducible ones: of each star, the point with the
 // lowest index.
 //
@@ -12,6 +12,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,9 +36,10 @@ class Layout {
   // A state pads the q of each entry to a multiple of this.
   static constexpr int kLanes = 16;
 
-  // Keeps those operations of `symmetry` that map the mesh and the bonds onto themselves.
+  // Keeps those operations of `symmetry` that map the mesh and the bonds onto themselves. A
+  // `translation` that is a symmetry too may split the blocks.
   Layout(const Model& model, const std::vector<Operation>& symmetry, Mesh mesh,
-         std::vector<Bond> bonds);
+         std::vector<Bond> bonds, const std::optional<Operation>& translation = {});
 
   // The same on a mesh `factor` times as fine.
   Layout Finer(int factor) const;
@@ -53,6 +55,7 @@ class Layout {
   const std::vector<Block>& blocks(Pair pair) const { return blocks_[pair]; }
 
   const std::vector<BondOperation>& operations() const { return operations_; }
+  const std::optional<Operation>& translation() const { return translation_; }
   // One operation for each way of moving q.
   const std::vector<int>& movers() const { return movers_; }
   Cell Moved(const BondOperation& operation, Cell point) const;
@@ -115,6 +118,7 @@ class Layout {
   Mesh mesh_;
   BondSet bonds_;
   std::vector<BondOperation> operations_;
+  std::optional<Operation> translation_;
   std::vector<int> movers_;
   std::vector<Eigen::Vector3d> midpoints_;
   std::array<std::vector<Block>, 2> blocks_;

@@ -34,9 +34,6 @@ struct Line {
 // touches the Fermi surface, or everywhere if the band is flat.
 inline constexpr double kUsualLineSize = 4;
 
-// The most orbitals times cells of the longest hopping along the first lattice vector.
-inline constexpr int kMaxChainBlock = 160;
-
 // Of the longest hopping, by direction.
 Cell HoppingReach(const Model& model);
 

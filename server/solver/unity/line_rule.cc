@@ -56,13 +56,17 @@ LineRules::LineRules(const Model& model, double mu, const Mesh& mesh, Cell exten
       resolution_(resolution),
       far_(mesh.points[1] / (resolution.far_lines * resolution.graded_step)) {}
 
+double LineRules::Span(double pole, int i) const {
+  // Far bands decay within 1.5 hoppings at any frequency, since their gap is 1/8 of their width.
+  const double decay_length =
+      std::max(velocities_[i] / pole, std::min(all_velocities_[i] / pole, 1.5 * reach_[i]));
+  return resolution_.decay_lengths * decay_length + margin_[i];
+}
+
 std::vector<Offset> LineRules::For(double pole, std::vector<LineSize> above) const {
   Mesh even;
   for (int i = 1; i < dimension_; ++i) {
-    // Far bands decay within 1.5 hoppings at any frequency, since their gap is 1/8 of their width.
-    const double decay_length =
-        std::max(velocities_[i] / pole, std::min(all_velocities_[i] / pole, 1.5 * reach_[i]));
-    const double lines = resolution_.decay_lengths * decay_length + margin_[i];
+    const double lines = Span(pole, i);
     const double most = dimension_ == 3 ? kMostLinesIn3d : 1e9;
     even.points[i] =
         std::max(1, static_cast<int>(std::ceil(std::min(lines, most) / mesh_.points[i])));

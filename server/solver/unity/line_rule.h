@@ -42,6 +42,9 @@ class LineRules {
   LineRules(const Model& model, double mu, const Mesh& mesh, Cell extent,
             const Resolution& resolution);
 
+  // The cells along a direction that a torus needs, for the propagator to decay round it.
+  double Span(double pole, int direction) const;
+
   // `above` has the lines of the pole above, in any order, or none.
   std::vector<Offset> For(double pole, std::vector<LineSize> above) const;
 

@@ -60,8 +60,7 @@ class LoopSums {
         spread_ = std::max(spread_, std::abs(delta[0]));
       }
     }
-    width_ = (2 * static_cast<int>(columns_.size()) + kProductColumns - 1) / kProductColumns *
-             kProductColumns;
+    width_ = RoundedUp(2 * static_cast<int>(columns_.size()), kProductColumns);
     std::map<Cell, std::vector<int>> groups;
     for (int star = 0; star < layout.star_count(); ++star) {
       const Cell point = layout.stars()[star].point;

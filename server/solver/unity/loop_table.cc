@@ -22,6 +22,9 @@ LoopTable::LoopTable(const Parameters& parameters, const Layout& layout)
       layout_(layout),
       resolution_(parameters.accuracy),
       rules_(model_, mu_, layout.mesh(), Extent(layout.bonds().all()), resolution_) {
+  if (parameters.uses_grid.value_or(PrefersGrid(model_, parameters.accuracy))) {
+    cells_ = GridFor(parameters, Extent(layout.bonds().all()));
+  }
   // Above the top, loops are off by (energy / w)^2 of a part that is itself of order 1 / w.
   const Eigen::MatrixXd energies = EnergiesOnMesh(model_, Mesh::Even(model_.lattice.dimension, 6));
   const double widest = std::max((energies.array() - mu_).abs().maxCoeff(), kInternalUnit / 4);
@@ -29,15 +32,29 @@ LoopTable::LoopTable(const Parameters& parameters, const Layout& layout)
   top_ = static_cast<int>(std::floor(std::log(kTopPole / top) / resolution_.pole_spacing));
 }
 
+Floats LoopTable::SumOnGrid(double frequency, const std::stop_token& stop) const {
+  tbb::collaborative_call_once(grid_once_, [&] {
+    bytes_ += grid_.emplace(model_, mu_, layout_, *cells_, resolution_, stop).bytes();
+  });
+  Cell span{};
+  for (int i = 0; i < 3; ++i)
+    span[i] = static_cast<int>(std::min(1e6, rules_.Span(frequency, i))) + 1;
+  return grid_->Sum(frequency, span, stop);
+}
+
 const PoleLoops& LoopTable::At(int pole, const std::stop_token& stop) const {
   const PoleLoops* above = pole > top_ ? &At(pole - 1, stop) : nullptr;
   Pole& entry = poles_.at(pole - top_);
   tbb::collaborative_call_once(entry.once, [&] {
     const double frequency = Frequency(pole);
-    const std::vector<Offset> offsets =
-        rules_.For(frequency, above != nullptr ? above->lines : std::vector<LineSize>());
-    entry.loops =
-        SumLoops(model_, layout_, {mu_, frequency}, offsets, resolution_.line_tolerance, stop);
+    if (cells_) {
+      entry.loops.values = SumOnGrid(frequency, stop);
+    } else {
+      const std::vector<Offset> offsets =
+          rules_.For(frequency, above != nullptr ? above->lines : std::vector<LineSize>());
+      entry.loops =
+          SumLoops(model_, layout_, {mu_, frequency}, offsets, resolution_.line_tolerance, stop);
+    }
     bytes_ +=
         entry.loops.values.size() * sizeof(float) + entry.loops.lines.capacity() * sizeof(LineSize);
   });

@@ -7,9 +7,11 @@
 
 #include <array>
 #include <atomic>
+#include <optional>
 #include <stop_token>
 
 #include "server/solver/regulator.h"
+#include "server/solver/unity/grid_loops.h"
 #include "server/solver/unity/loop_sums.h"
 #include "server/solver/unity/parameters.h"
 
@@ -39,12 +41,16 @@ class LoopTable {
 
   double Frequency(int pole) const { return kTopPole * std::exp(-pole * resolution_.pole_spacing); }
   const PoleLoops& At(int pole, const std::stop_token& stop) const;
+  Floats SumOnGrid(double frequency, const std::stop_token& stop) const;
 
   Model model_;
   double mu_;
   const Layout& layout_;
   Resolution resolution_;
   LineRules rules_;
+  std::optional<Mesh> cells_;  // of the grid, if that takes the place of lines
+  mutable tbb::collaborative_once_flag grid_once_;
+  mutable std::optional<GridLoops> grid_;
   int top_;  // so far above the bands that all higher poles' loops are its own, times w_top / w
   mutable std::array<Pole, 160> poles_;  // from the top down
   mutable std::atomic<size_t> bytes_ = 0;

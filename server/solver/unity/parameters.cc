@@ -7,7 +7,6 @@
 #include "common/numbers.h"
 #include "common/status.h"
 #include "server/solver/unity/bonds.h"
-#include "server/solver/unity/line_propagator.h"
 #include "server/solver/unity/truncation.h"
 
 namespace frg::unity {
@@ -113,11 +112,6 @@ absl::Status Parameters::Check() const {
   const double unit = energy_unit();
   FRG_RETURN_IF_ERROR(Require(std::isfinite(mu), "mu", mu, "be a finite number"));
   FRG_RETURN_IF_ERROR(CheckResolution());
-  if (const int block = HoppingReach(model)[0] * model.lattice.size(); block > kMaxChainBlock) {
-    return Invalid(
-        system->origins().Of("hopping"), ": orbitals times the cells that a hopping spans ",
-        "along the first lattice vector may be at most ", kMaxChainBlock, ", not ", block);
-  }
 
   // No energy of the bands is further than this from mu.
   double largest_energy = model.hoppings.contains({}) ? 0 : std::abs(mu);

@@ -13,9 +13,10 @@
 namespace frg::unity {
 
 // Raise this whenever the same parameters give other numbers: it is part of the cache key.
-inline constexpr int kSolverVersion = 2;
+inline constexpr int kSolverVersion = 3;
 
-inline constexpr int kMaxBonds = 600;
+inline constexpr int kMaxBonds = 2000;
+inline constexpr int kMostChosenBonds = 600;  // by a default or a check
 inline constexpr int kMaxMeshPoints = 40'000;
 inline constexpr int kMaxZoom = 16;
 inline constexpr double kMaxRange = 50;
@@ -57,6 +58,9 @@ struct Parameters {
   double scale_min = 0;    // otherwise it ends here
   double accuracy = 0.01;  // relative error aimed at in the final scale
   int zoom = 1;            // peaks are followed on a mesh this many times as fine (followers.h)
+  std::optional<bool> uses_grid;  // for tests: whether loops are those of grid_loops.h
+  // For reading frames of that time, which have the bonds of all orbitals and use no translation.
+  bool is_before_version_3 = false;
 };
 
 }  // namespace frg::unity

@@ -76,10 +76,12 @@ std::vector<double> LowestByStar(const Layout& layout, absl::Span<const float> s
   std::vector<double> lowest(layout.star_count(), ceiling);
   for (const BlockView& view : BlockViews(layout, state, channel)) {
     const Eigen::ArrayXd norms = view.Norms(layout.star_count());
-    ParallelFor(layout.star_count(), 4 * view.block.entries() * view.block.size(), [&](int star) {
-      ThrowIfStopped(stop);
-      if (-norms[star] < lowest[star]) lowest[star] = view.LowestBelow(star, lowest[star]);
-    });
+    ParallelFor(layout.star_count(), size_t{4} * view.block.entries() * view.block.size(),
+                [&](int star) {
+                  ThrowIfStopped(stop);
+                  if (-norms[star] < lowest[star])
+                    lowest[star] = view.LowestBelow(star, lowest[star]);
+                });
   }
   return lowest;
 }

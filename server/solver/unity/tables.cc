@@ -6,6 +6,9 @@
 namespace frg::unity {
 namespace {
 
+// With fewer, looking for a translation takes longer than it saves.
+constexpr int kManyBonds = 100;
+
 // The very bits, so that a result cannot depend on which flow came first.
 std::string SymmetryKey(const Layout& layout) {
   std::string key;
@@ -19,6 +22,7 @@ std::string SymmetryKey(const Layout& layout) {
     append(each.operation.translation);
     append(each.operation.unitary);
   }
+  if (const std::optional<Operation>& step = layout.translation()) append(step->unitary);
   return key;
 }
 
@@ -26,9 +30,12 @@ std::string SymmetryKey(const Layout& layout) {
 
 absl::StatusOr<Layout> LayoutOf(const Parameters& parameters, bool use_symmetry) {
   FRG_ASSIGN_OR_RETURN(const Model model, parameters.system->Evaluate(parameters.values));
-  return Layout(model,
-                use_symmetry ? FindSymmetry(model) : std::vector{IdentityOperation(model.lattice)},
-                parameters.mesh, BondsOf(parameters));
+  std::vector<Bond> bonds = BondsOf(parameters);
+  if (!use_symmetry)
+    return Layout(model, {IdentityOperation(model.lattice)}, parameters.mesh, bonds);
+  const bool splits = std::ssize(bonds) > kManyBonds && !parameters.is_before_version_3;
+  return Layout(model, FindSymmetry(model), parameters.mesh, std::move(bonds),
+                splits ? FindTranslation(model, kExactTolerance) : std::nullopt);
 }
 
 Tables::Shared::Shared(const Parameters& parameters, Layout layout, const std::stop_token& stop)
@@ -39,7 +46,7 @@ Tables::Shared::Shared(const Parameters& parameters, Layout layout, const std::s
 const Tables::Shared& Tables::For(const Parameters& parameters, Layout layout,
                                   const std::stop_token& stop) const {
   std::unique_lock lock(mutex_);
-  Slot& slot = slots_[parameters.BandKey() + SymmetryKey(layout)];
+  Slot& slot = slots_[absl::StrCat(parameters.BandKey(), parameters.zoom, SymmetryKey(layout))];
   lock.unlock();
   tbb::collaborative_call_once(slot.once, [&] {
     slot.shared = std::make_unique<const Shared>(parameters, std::move(layout), stop);

@@ -3,6 +3,7 @@
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "common/numbers.h"
 #include "common/status.h"
@@ -14,9 +15,9 @@ namespace {
 // In one, two and three dimensions.
 constexpr std::array<int, 3> kUsualMesh = {96, 24, 12};
 constexpr std::array<double, 3> kUsualRange = {8, 4, 1.5};
-// For each primitive cell, and in all.
-constexpr int kUsualBonds = 90;
-constexpr int kMostUsualBonds = 200;
+constexpr int kMostUsualBonds = 200;  // in all primitive cells together
+// A smaller interaction, in units of E, shifts no channel by more than the accuracy.
+constexpr double kNegligibleInteraction = 1.0 / 500;
 
 double Hundredths(double length) { return std::round(length * 100) / 100; }
 
@@ -28,14 +29,70 @@ void CheckLength(const char* name, double length, double longest) {
 
 Lattice GeometryOf(const Parameters& p) { return OrThrow(p.system->Geometry(p.values)); }
 
-// Between active orbitals.
-std::vector<Bond> BondsInHopRange(const Skeleton& skeleton, double hop_range) {
-  std::vector<Bond> bonds =
-      OrThrow(skeleton.lattice.BondsWithin((hop_range + kRangeMargin) * skeleton.unit));
-  std::erase_if(bonds, [&](const Bond& bond) {
-    return !skeleton.active[bond.from] || !skeleton.active[bond.to];
-  });
+// By orbital, whether it has bonds that are longer than 0.
+std::vector<bool> Bonded(const Parameters& p) {
+  std::vector<bool> bonded = p.system->interacting();
+  if (p.is_before_version_3) bonded.assign(bonded.size(), true);
+  return bonded;
+}
+
+// The two ways to measure bonds. Each leaves out those that it has no use for.
+struct PlainMetric {
+  double Length(const Bond& bond) const { return lattice.Length(bond); }
+
+  std::vector<Bond> Within(double range) const {
+    std::vector<Bond> bonds;
+    std::ranges::set_union(OrThrow(lattice.BondsWithin(range + kRangeMargin, Bonded(p))),
+                           OrThrow(lattice.BondsWithin(kRangeMargin)), std::back_inserter(bonds));
+    return bonds;
+  }
+
+  const Parameters& p;
+  Lattice lattice = GeometryOf(p);
+};
+
+struct HopMetric {
+  double Length(const Bond& bond) const {
+    const bool is_minor = p.level->minor[bond.from] || p.level->minor[bond.to];
+    return (is_minor && !p.is_before_version_3 ? 2 : 1) * skeleton.Length(bond);
+  }
+
+  std::vector<Bond> Within(double hop_range) const {
+    std::vector<bool> among = Bonded(p);
+    for (size_t a = 0; a < among.size(); ++a) among[a] = among[a] && skeleton.active[a];
+    std::vector<Bond> bonds =
+        OrThrow(skeleton.lattice.BondsWithin((hop_range + kRangeMargin) * skeleton.unit, among));
+    std::erase_if(bonds,
+                  [&](const Bond& bond) { return Length(bond) > hop_range + 2 * kRangeMargin; });
+    return bonds;
+  }
+
+  const Parameters& p;
+  const Skeleton& skeleton = *p.level->skeleton;
+};
+
+// The bonds that the pairing channel needs for the bare vertex, with their largest entries.
+std::map<Bond, double> InteractingBonds(const Parameters& p) {
+  std::map<Bond, double> bonds;
+  const Model model = OrThrow(p.system->Evaluate(p.values));
+  for (const auto& [sites, value, term] : model.vertex) {
+    double& size = bonds[{sites[0].orbital, sites[1].orbital, sites[1].cell - sites[0].cell}];
+    size = std::max(size, std::abs(value));
+  }
   return bonds;
+}
+
+// The hop_range that holds all of the interaction that matters.
+double InteractionRange(const Parameters& p) {
+  const HopMetric metric{p};
+  double range = 0;
+  for (const auto& [bond, size] : InteractingBonds(p)) {
+    const bool is_active = metric.skeleton.active[bond.from] && metric.skeleton.active[bond.to];
+    if (is_active && size > kNegligibleInteraction * p.energy_unit()) {
+      range = std::max(range, metric.Length(bond));
+    }
+  }
+  return range;
 }
 
 struct Shell {
@@ -45,7 +102,13 @@ struct Shell {
 };
 
 template <typename Metric>
-std::vector<Shell> ShellsOf(const std::vector<Bond>& bonds, const Metric& metric) {
+std::vector<Shell> ShellsOf(const Metric& metric, double longest) {
+  // Many orbitals have too many bonds long before that length, and far too many to list.
+  std::vector<Bond> bonds;
+  for (double length = 0; length < longest && bonds.size() <= kMostChosenBonds;) {
+    length = std::min(longest, std::max(2.0, 2 * length));
+    bonds = metric.Within(length);
+  }
   std::vector<std::pair<double, Cell>> by_length;
   by_length.reserve(bonds.size());
   for (const Bond& bond : bonds) by_length.emplace_back(metric.Length(bond), bond.cell);
@@ -75,13 +138,13 @@ Mesh Enlarged(Mesh mesh, Cell extent, int dimension) {
 
 std::vector<Bond> BondsOf(const Parameters& p) {
   CheckLength("range", p.range, p.hop_range ? INFINITY : kMaxRange);
-  const Lattice lattice = GeometryOf(p);
-  if (!p.hop_range) return OrThrow(BondsInRange(lattice, p.range));
+  const PlainMetric plain{p};
+  if (!p.hop_range) return plain.Within(p.range);
   CheckLength("hop_range", *p.hop_range, kMaxRange);
-  std::vector<Bond> bonds = BondsInHopRange(*p.level->skeleton, *p.hop_range);
+  std::vector<Bond> bonds = HopMetric{p}.Within(*p.hop_range);
   std::erase_if(bonds,
-                [&](const Bond& bond) { return lattice.Length(bond) > p.range + kRangeMargin; });
-  const std::vector<Bond> on_site = OrThrow(BondsInRange(lattice, 0));
+                [&](const Bond& bond) { return plain.Length(bond) > p.range + kRangeMargin; });
+  const std::vector<Bond> on_site = plain.Within(0);
   std::vector<Bond> both;
   std::ranges::set_union(bonds, on_site, std::back_inserter(both));
   return both;
@@ -89,29 +152,35 @@ std::vector<Bond> BondsOf(const Parameters& p) {
 
 void SetHopRange(double hop_range, Parameters& p) {
   CheckLength("hop_range", hop_range, kMaxRange);
-  const Lattice lattice = GeometryOf(p);
+  const PlainMetric plain{p};
   p.hop_range = hop_range;
   p.range = 0;
-  for (const Bond& bond : BondsInHopRange(*p.level->skeleton, hop_range)) {
-    p.range = std::max(p.range, Hundredths(lattice.Length(bond)));
+  for (const Bond& bond : HopMetric{p}.Within(hop_range)) {
+    p.range = std::max(p.range, Hundredths(plain.Length(bond)));
   }
   if (p.range > kMaxRange) return;
-  const absl::StatusOr<std::vector<Bond>> in_range = BondsInRange(lattice, p.range);
-  if (in_range.ok() && in_range->size() == BondsOf(p).size()) p.hop_range.reset();
+  const absl::StatusOr<size_t> in_range =
+      Guarded([&]() -> absl::StatusOr<size_t> { return plain.Within(p.range).size(); });
+  if (in_range.ok() && *in_range == BondsOf(p).size()) p.hop_range.reset();
 }
 
 double SetDefaultRange(const Mesh& mesh, Parameters& p, double below) {
   const Skeleton& skeleton = *p.level->skeleton;
-  const double longest =
-      std::clamp(skeleton.main_length, kUsualRange[p.system->dimension() - 1], kMaxRange);
+  const int dimension = p.system->dimension();
+  const double usual = std::clamp(skeleton.main_length, kUsualRange[dimension - 1], kMaxRange);
+  // No range beyond this has few enough bonds.
+  const double affordable = std::min(kMaxRange, std::pow(kMostUsualBonds, 1.0 / dimension));
+  const double interaction = std::min(InteractionRange(p), affordable);
   const double cheap =
       std::min<double>(kMostUsualBonds, kUsualBonds / std::abs(skeleton.cell.determinant()));
-  const size_t on_site = OrThrow(BondsInRange(GeometryOf(p), 0)).size();
+  const size_t on_site = PlainMetric{p}.Within(0).size();
   double chosen = 0;
-  for (const Shell& shell : ShellsOf(BondsInHopRange(skeleton, longest), skeleton)) {
+  for (const Shell& shell : ShellsOf(HopMetric{p}, std::max(usual, interaction))) {
     // Nearest neighbours are kept too at any cost, since most unconventional orders live on them.
     const bool is_needed = chosen == 0 || chosen + kRangeMargin < skeleton.main_length;
-    bool fits = shell.bonds <= cheap + 0.5 || (is_needed && shell.bonds + on_site <= kMaxBonds);
+    const bool interacts = shell.range <= interaction + kRangeMargin;
+    bool fits = shell.bonds <= (interacts ? kMostUsualBonds : cheap + 0.5) ||
+                (is_needed && shell.bonds + on_site <= kMostChosenBonds);
     for (int i = 0; i < 3 && chosen > 0; ++i) {
       fits &= mesh.points[i] >= FewestPoints(shell.extent, i);
     }
@@ -123,29 +192,39 @@ double SetDefaultRange(const Mesh& mesh, Parameters& p, double below) {
 
 void SetDefaultMesh(Parameters& p) {
   const int dimension = p.system->dimension();
-  p.mesh =
-      Enlarged(Mesh::Even(dimension, kUsualMesh[dimension - 1]), Extent(BondsOf(p)), dimension);
+  Cell extent = Extent(BondsOf(p));
+  // An interaction must not reach half way round the mesh, and a bond not a quarter.
+  for (const auto& [bond, size] : InteractingBonds(p)) {
+    for (int i = 0; i < 3; ++i) extent[i] = std::max(extent[i], (bond.cell[i] + 1) / 2);
+  }
+  p.mesh = Enlarged(Mesh::Even(dimension, kUsualMesh[dimension - 1]), extent, dimension);
+}
+
+double InteractionBeyondBonds(const Parameters& p) {
+  const std::vector<Bond> bonds = BondsOf(p);
+  double largest = 0;
+  for (const auto& [bond, size] : InteractingBonds(p)) {
+    if (!std::ranges::binary_search(bonds, bond)) largest = std::max(largest, size);
+  }
+  return largest > kNegligibleInteraction * p.energy_unit() ? largest : 0;
 }
 
 std::vector<Parameters> LongerRanges(const Parameters& p, double factor) {
-  const Skeleton& skeleton = *p.level->skeleton;
   const double own = p.hop_range.value_or(p.range);
-  const Lattice lattice = GeometryOf(p);
   // No gap between two shells is wider than a lattice vector.
   const double longest = std::min(factor * own + 1, kMaxRange);
   std::vector<Parameters> longer;
   double last = own;
-  for (const Shell& shell : p.hop_range
-                                ? ShellsOf(BondsInHopRange(skeleton, longest), skeleton)
-                                : ShellsOf(OrThrow(BondsInRange(lattice, longest)), lattice)) {
+  for (const Shell& shell :
+       p.hop_range ? ShellsOf(HopMetric{p}, longest) : ShellsOf(PlainMetric{p}, longest)) {
     if (shell.range <= own + kRangeMargin) continue;
-    if (shell.bonds > kMaxBonds || shell.range > kMaxRange ||
+    if (shell.bonds > kMostChosenBonds || shell.range > kMaxRange ||
         (!longer.empty() && last + kRangeMargin >= factor * own))
       break;
     Parameters& finer = longer.emplace_back(p);
     finer.range = last = shell.range;
     if (p.hop_range) SetHopRange(shell.range, finer);
-    finer.mesh = Enlarged(p.mesh, shell.extent, lattice.dimension);
+    finer.mesh = Enlarged(p.mesh, shell.extent, p.system->dimension());
   }
   return longer;
 }

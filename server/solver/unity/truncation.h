@@ -2,8 +2,11 @@
 //
 // A request's `range` is a length in the file's own geometry. The default must not depend on that,
 // so it is a length in the skeleton: `hop_range`. It keeps only bonds between active orbitals, and
-// those of length 0. For the usual lattices both give the same bonds, and then `range` alone is
-// set.
+// counts those of a minor orbital twice as long. For the usual lattices both give the same bonds,
+// and then `range` alone is set.
+//
+// The vertex never gains an entry on an orbital without interaction, so that needs no bonds. But
+// all those of length 0 are kept, since the susceptibilities use them.
 //
 // All of these throw StatusError.
 #pragma once
@@ -24,11 +27,16 @@ inline int FewestPoints(Cell extent, int direction) { return 4 * extent[directio
 void SetHopRange(double hop_range, Parameters& parameters);
 
 // Holds all main hoppings if the limit of bonds allows it, and beyond them what is cheap and what
-// `mesh` can hold. Returns it as a hop_range, which is less than `below` or 0.
+// `mesh` can hold. A long interaction makes more bonds worth their cost. Returns it as a hop_range,
+// which is less than `below` or 0.
 double SetDefaultRange(const Mesh& mesh, Parameters& parameters, double below = INFINITY);
 
-// The usual one, or a finer one where the bonds need it.
+// The usual one, or a finer one where the bonds or the interaction need it.
 void SetDefaultMesh(Parameters& parameters);
+
+// The largest entry of the bare vertex that the pairing channel lacks, if that could matter, and
+// otherwise 0.
+double InteractionBeyondBonds(const Parameters& parameters);
 
 // The same parameters with each further shell of bonds, up to at least `factor` times the range or
 // to the limit of bonds. Their meshes hold them.

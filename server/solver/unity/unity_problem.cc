@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "absl/strings/str_format.h"
 #include "common/numbers.h"
 #include "common/parameters.h"
 #include "common/status.h"
@@ -53,6 +54,8 @@ class UnityProblem final : public Problem {
   SolverVersion Version() const override { return {kUnitySolver, unity::kSolverVersion}; }
   double StartScale() const override { return parameters_.start_scale(); }
   double Bandwidth() const override { return parameters_.energy_unit(); }
+
+  int Bonds() const override { return static_cast<int>(BondsOf(parameters_).size()); }
 
   size_t Memory(pb::Keep keep) const override {
     // Besides the stored frames: the last one, and the codec's buffers.
@@ -117,6 +120,12 @@ class UnityProblem final : public Problem {
                       .knots = std::move(flow.knots),
                       .last = std::move(flow.state)};
     solution.summary.set_filling(Value("filling"));
+    if (const double beyond = InteractionBeyondBonds(parameters_); beyond > 0) {
+      solution.summary.set_note(absl::StrFormat(
+          "Interactions of up to %.2g reach beyond the bonds, and act there on the charge alone. A "
+          "longer range brings them into the spin and pairing channels.",
+          beyond));
+    }
     return solution;
   }
 
@@ -129,9 +138,11 @@ class UnityProblem final : public Problem {
     return parameters;
   }
 
-  // Finer problems follow peaks between their mesh's points, on a mesh of about 150 in a plane.
+  // Finer problems follow peaks between their mesh's points, on a mesh of about 150 in a plane, or
+  // on the usual grid of their loops.
   ProblemPtr Sibling(unity::Parameters finer) const {
-    const int wanted = std::array{1000, 150, 48}[finer.system->dimension() - 1];
+    const int wanted =
+        std::array{1000, cost_.uses_grid ? 96 : 150, 48}[finer.system->dimension() - 1];
     finer.zoom = std::max(
         finer.zoom, std::clamp(wanted / std::ranges::max(finer.mesh.points), 2, unity::kMaxZoom));
     return finer.Check().ok() ? Create(finer, system_name_).value_or(nullptr) : nullptr;

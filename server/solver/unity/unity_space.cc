@@ -296,8 +296,9 @@ unity::Layout LayoutOfVersion1(const unity::Parameters& parameters, const std::s
 
 absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete, System::Pointer system,
                                            const Provenance& provenance) {
-  FRG_ASSIGN_OR_RETURN(const unity::Parameters parameters,
+  FRG_ASSIGN_OR_RETURN(unity::Parameters parameters,
                        unity::CompleteParameters(complete, std::move(system)));
+  parameters.is_before_version_3 = provenance.solver_version < 3;
   FRG_RETURN_IF_ERROR(parameters.CheckResolution());
   return Guarded([&]() -> absl::StatusOr<StateSpacePtr> {
     const int version = provenance.solver_version;

@@ -86,10 +86,15 @@ class Client(FlowCalls, ReductionCalls):
         snapshots: int | None = None,
         layout: Literal["frgd", "neuralfrg"] | None = None,
         partial: bool = False,
+        vertices: bool = True,
     ) -> Path:
-        """Writes a flow, a sweep or a model as `frgctl export` does: to .npy, .csv or .h5."""
+        """Writes a flow, a sweep or a model as `frgctl export` does: to .npy, .csv or .h5.
+
+        Without `vertices`, a .h5 file leaves out a system's couplings, and keeps all else.
+        """
         output = Path(file).expanduser()
         options = {"scale": scale, "snapshots": snapshots, "layout": layout, "partial": partial}
+        options["no_vertices"] = not vertices
         frgctl(
             self._file, "export", *options_of(options | {"output": output}), arguments=[id_of(job)]
         )

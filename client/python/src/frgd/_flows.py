@@ -11,7 +11,7 @@ from . import _requests as requests
 from ._errors import InvalidInput
 from ._job_results import Flow, Keep, Sweep
 from ._jobs import JobCalls, id_of, number_of
-from ._messages import checking, collect
+from ._messages import checking, collect, plain
 from ._replies import record
 from ._requests import Points, Range
 from ._results import Bands, System, Trajectory
@@ -90,6 +90,12 @@ class FlowCalls(JobCalls):
     def system(self, source: SystemSource, name: str | None = None) -> System:
         """Checks a system: a built-in one's name, a TOML file, or a dict with that file's keys."""
         return record(System, self._define(source, name))
+
+    def summary(self, system: SystemSource, **parameters: float | None) -> dict[str, Any]:
+        """What `frgctl systems FILE` says: atoms, spin, symmetry, filling, couplings and cost."""
+        named = self._naming(system, parameters)
+        point = requests.point(parameters, of_system=True) | named
+        return dict(plain(self._daemon.ask("SummariseSystem", **point)))
 
     def systems(self) -> list[System]:
         """The built-in ones."""

@@ -1,6 +1,8 @@
 """From the ways of giving a system to the request that defines it."""
 
+import json
 import os
+import re
 from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
@@ -11,7 +13,9 @@ from ._messages import checking
 from ._results import System
 
 SystemSource = System | Mapping[str, Any] | str | os.PathLike[str]
-_NUMBERS = ("value", "imaginary", "u", "j")  # the keys of a term that may hold an expression
+# The keys of a term that may hold an expression.
+_NUMBERS = ("value", "imaginary", "u", "j", "reach", "scale", "f4_over_f2")
+_ENDING = re.compile(r".*\.(dat|win|wout|xyz|[A-Z]mat)[\w.-]*")
 
 
 def definition(source: SystemSource, name: str | None = None) -> dict[str, Any]:
@@ -32,23 +36,34 @@ def definition(source: SystemSource, name: str | None = None) -> dict[str, Any]:
 def wannier_files(source: SystemSource, wanted: list[str]) -> list[dict[str, Any]]:
     """Those that exist. The daemon may be someone else's, so it cannot ask for any other file."""
     if isinstance(source, Mapping):
-        folder, text = Path(), os.fspath(source.get("wannier90", ""))
+        folder, text = Path(), json.dumps(_as_message(source), ensure_ascii=False, default=str)
     elif isinstance(source, System):
         folder, text = Path(), source.text
     else:
         file = Path(source).expanduser()
         folder, text = file.parent, _read(file).decode(errors="replace")
-    named, *others = wanted
-    names = [named, *(name for name in others if (folder / name).exists())]
-    if named not in text or any(
-        path.parent != Path(named).parent or path.suffix not in (".dat", ".win", ".xyz")
-        for path in map(Path, names)
-    ):
-        raise InvalidInput("wannier90 must name a _hr.dat or a _tb.dat")
-    sizes = [(folder / name).stat().st_size for name in names if (folder / name).exists()]
-    if len(text) + sum(sizes) > 63 << 20:
-        raise InvalidInput(f"{named} and the files beside it exceed 63 MiB together")
-    return [{"name": name, "text": _read(folder / name)} for name in names]
+    named = [name for name in wanted if f'"{name}"' in text or f"'{name}'" in text]
+    files: list[dict[str, Any]] = []
+    room = (63 << 20) - len(text)
+    for name in wanted:
+        path = Path(name)
+        if name not in named and not (folder / path).is_file():
+            continue
+        if path.parent not in {Path(n).parent for n in named} or not _ENDING.fullmatch(path.name):
+            raise InvalidInput(
+                "wannier90 must name a _hr.dat or a _tb.dat, "
+                "and crpa files that end in .dat, .Wmat or .Jmat"
+            )
+        size = (folder / path).stat().st_size if (folder / path).exists() else 0
+        if size <= room:
+            room -= size
+            files.append({"name": name, "text": _read(folder / path)})
+        # Beside a _hr.dat the other two only repeat the centres.
+        elif name in named or not ("_tb.dat" in name or ".wout" in name):
+            raise InvalidInput(f"{wanted[0]} and the files beside it exceed 63 MiB together")
+    if not files:
+        raise InvalidInput(f"the file {wanted[0]} is missing")
+    return files
 
 
 def _read(file: Path) -> bytes:
@@ -59,20 +74,40 @@ def _read(file: Path) -> bytes:
 
 
 def _text(number: Any) -> str:
-    if isinstance(number, str | Integral):
+    if isinstance(number, str | Integral | os.PathLike):
         return str(number)
     return repr(float(number))
+
+
+def _cells(rows: Any) -> list[dict[str, Any]]:
+    return [{"components": list(row)} for row in rows]
+
+
+def _file_names(given: Any) -> dict[str, str]:
+    """One name, or those for spin up and down as a pair or a dict."""
+    if isinstance(given, str | os.PathLike):
+        return {"wannier90": os.fspath(given)}
+    if isinstance(given, Mapping):
+        if set(given) != {"up", "down"}:
+            raise InvalidInput("a pair of Wannier90 files needs the keys up and down")
+        given = given["up"], given["down"]
+    up, down = given
+    return {"wannier90": os.fspath(up), "wannier90_down": os.fspath(down)}
+
+
+def _term(keys: dict[str, Any]) -> dict[str, Any]:
+    fields = {key: _text(value) if key in _NUMBERS else value for key, value in keys.items()}
+    return fields | ({"cells": _cells(keys["cells"])} if "cells" in keys else {})
 
 
 def _as_message(keys: Mapping[str, Any]) -> dict[str, Any]:
     """A system with the keys of a file, as the fields of the message System."""
     fields = dict(keys)
     if "wannier90" in keys:
-        fields["wannier90"] = os.fspath(keys["wannier90"])
-    if "tolerance" in keys:
-        fields["tolerance"] = _text(keys["tolerance"])
+        fields |= _file_names(keys["wannier90"])
+    fields |= {key: _text(keys[key]) for key in ("tolerance", "cutoff") if key in keys}
     if "plane" in keys:
-        fields["plane"] = [{"components": list(row)} for row in keys["plane"]]
+        fields["plane"] = _cells(keys["plane"])
     fields["lattice"] = [{"components": [*map(_text, row)]} for row in keys.get("lattice", [])]
     fields["orbitals"] = [
         {"name": name, "position": [*map(_text, position)]}
@@ -85,8 +120,5 @@ def _as_message(keys: Mapping[str, Any]) -> dict[str, Any]:
     ):
         raise InvalidInput("an interaction's orbitals is empty; leave it out to mean all")
     for kind in ("hopping", "interaction"):
-        fields[kind] = [
-            {key: _text(value) if key in _NUMBERS else value for key, value in dict(term).items()}
-            for term in keys.get(kind, [])
-        ]
+        fields[kind] = [_term(dict(term)) for term in keys.get(kind, [])]
     return fields

@@ -53,6 +53,25 @@ void AddProductSimd(size_t rows, size_t inner, size_t columns, const float* a, c
   }
 }
 
+void AddPlaneProductsSimd(absl::Span<const RowMove> rows, int length,
+                          absl::Span<const PlaneProduct> terms, float* out) {
+  const hn::CappedTag<float, 16> d;
+  // The terms come in pairs.
+  for (size_t t = 0; t < terms.size(); t += 2) {
+    const PlaneProduct a = terms[t];
+    const PlaneProduct b = terms[t + 1];
+    for (const auto [from, to] : rows) {
+      for (int i = 0; i < length; i += static_cast<int>(Lanes(d))) {
+        const int x = from + i;
+        auto sum = Load(d, out + to + i);
+        sum = MulAdd(Set(d, a.sign), Mul(LoadU(d, a.first + x), LoadU(d, a.second + x)), sum);
+        sum = MulAdd(Set(d, b.sign), Mul(LoadU(d, b.first + x), LoadU(d, b.second + x)), sum);
+        Store(sum, d, out + to + i);
+      }
+    }
+  }
+}
+
 // One vector of rows after another, in kColumns columns.
 template <int kColumns>
 HWY_INLINE void AddDoubleColumns(size_t rows, size_t inner, const double* a, const double* b,
@@ -112,12 +131,18 @@ HWY_AFTER_NAMESPACE();
 namespace frg::unity {
 
 HWY_EXPORT(AddProductSimd);
+HWY_EXPORT(AddPlaneProductsSimd);
 HWY_EXPORT(AddDoubleProductSimd);
 HWY_EXPORT(GeometricSumsSimd);
 HWY_EXPORT(AddProductsSimd);
 
 void AddProduct(int rows, int inner, int columns, const float* a, const float* b, float* c) {
   HWY_DYNAMIC_DISPATCH(AddProductSimd)(rows, inner, columns, a, b, c);
+}
+
+void AddPlaneProducts(absl::Span<const RowMove> rows, int length,
+                      absl::Span<const PlaneProduct> terms, float* out) {
+  HWY_DYNAMIC_DISPATCH(AddPlaneProductsSimd)(rows, length, terms, out);
 }
 
 void AddDoubleProduct(size_t rows, size_t inner, size_t columns, const double* a, const double* b,

@@ -1,19 +1,27 @@
 // Reads a file of Fortran's kind, a line of words at a time. Its methods throw StatusError.
 #pragma once
 
+#include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "common/status.h"
 #include "server/system/expression.h"
+#include "server/system/lattice.h"
 #include "server/system/limits.h"
-#include "server/system/wannier_files.h"
 
 namespace frg {
+
+struct TextFile {
+  std::string name;
+  std::string_view text;
+};
 
 class WordReader {
  public:
@@ -58,6 +66,10 @@ class WordReader {
   }
 
   const std::vector<std::string>& words() const { return words_; }
+  // In lower case, and empty beyond the line's end.
+  std::string Word(size_t index) const {
+    return index < words_.size() ? absl::AsciiStrToLower(words_[index]) : "";
+  }
   int line() const { return line_; }
 
   int Whole(int index, int low, int high, const char* what) const {
@@ -82,6 +94,21 @@ class WordReader {
 
   Eigen::Vector3d Vector(int first = 0, int step = 1) const {
     return {Real(first), Real(first + step), Real(first + 2 * step)};
+  }
+
+  // Three lines with a vector each, from their word `first` on. The reader is at the first line.
+  Eigen::Matrix3d CellVectors(int first = 0) {
+    Eigen::Matrix3d cell;
+    for (int i = 0; i < 3; ++i) {
+      if (i > 0) Advance();
+      Require(first + 3, "a lattice vector");
+      cell.col(i) = Vector(first);
+    }
+    if (!(std::abs(cell.colwise().normalized().determinant()) > 1e-3 &&
+          cell.colwise().norm().minCoeff() > 1e-3)) {
+      Fail("the lattice vectors are linearly dependent");
+    }
+    return cell;
   }
 
   Cell LatticeVector() const {
