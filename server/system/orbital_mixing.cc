@@ -26,10 +26,19 @@ class GenericNumbers {
 namespace {
 
 constexpr int kMostProbes = 64;
+// Of the guesses for U. The first leave each orbital near its place, and the others are random.
+constexpr int kStarts = 12;
+constexpr int kStartsInPlace = 6;
+constexpr size_t kFewUnknowns = 36;
 // A linear equation's time grows with the cube of its unknowns. Above the first number they are
 // reduced, and the second holds 16 equal pairs of orbitals.
 constexpr size_t kManyUnknowns = 400;
 constexpr size_t kMostUnknowns = 512;
+constexpr size_t kMostRoughUnknowns = 2048;
+
+bool IsRough(double tolerance) {
+  return tolerance > 100 * kExactTolerance && tolerance <= kRoughTolerance;
+}
 
 using HermitianSolver = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd>;
 
@@ -51,10 +60,8 @@ HermitianSolver SolveShifted(Eigen::MatrixXcd matrix, double shift,
   return Converged(HermitianSolver(matrix, options));
 }
 
-// The U with these `free` entries that make the sum of |U before - after U|^2 at most `noise`, as
-// orthonormal columns.
-Eigen::MatrixXcd NullSpace(const std::vector<Covariant>& covariants, const std::vector<int>& free,
-                           double noise) {
+// The sum of |U before - after U|^2, as a quadratic form in these `free` entries of U.
+Eigen::MatrixXcd Defect(const std::vector<Covariant>& covariants, const std::vector<int>& free) {
   const int size = static_cast<int>(covariants[0].before.rows());
   const Eigen::Index unknowns = std::ssize(free);
   Eigen::MatrixXcd gram = Eigen::MatrixXcd::Zero(unknowns, unknowns);
@@ -70,6 +77,11 @@ Eigen::MatrixXcd NullSpace(const std::vector<Covariant>& covariants, const std::
       }
     }
   }
+  return gram;
+}
+
+// The vectors on which that form is at most `noise`, as orthonormal columns.
+Eigen::MatrixXcd NullSpace(const Eigen::MatrixXcd& gram, double noise) {
   // Rounding can decide which U is found, so the shift is for where it is needed.
   HermitianSolver solver(gram);
   if (solver.info() != Eigen::Success) {
@@ -78,6 +90,32 @@ Eigen::MatrixXcd NullSpace(const std::vector<Covariant>& covariants, const std::
     noise += shift;
   }
   return solver.eigenvectors().leftCols((solver.eigenvalues().array() <= noise).count());
+}
+
+// The same by inverse iteration, which is much quicker, but finds no more than a few. Weak hoppings
+// give many that are nearly null, so this keeps only those below the widest gap.
+Eigen::MatrixXcd FewNullVectors(Eigen::MatrixXcd gram, double noise) {
+  constexpr int kVectors = 32;
+  constexpr int kIterations = 6;
+  const double shift = 1e-6 * gram.diagonal().real().maxCoeff();
+  gram.diagonal().array() += shift;
+  const Eigen::LLT<Eigen::MatrixXcd> factors(gram);
+  GenericNumbers generic;
+  Eigen::MatrixXcd vectors(gram.rows(), kVectors);
+  for (Complex& entry : vectors.reshaped()) entry = generic.Pair();
+  for (int i = 0; i < kIterations; ++i) {
+    PollStop();
+    vectors = NearestUnitary(Converged(factors).solve(vectors));
+  }
+  if (!vectors.allFinite()) return {};
+  const Eigen::MatrixXcd back = vectors.adjoint();
+  const HermitianSolver solver = SolveShifted(back * Eigen::MatrixXcd(gram * vectors), 0);
+  const Eigen::ArrayXd values = solver.eigenvalues();
+  const Eigen::Index count = (values.head(kVectors - 1) <= noise + shift).count();
+  if (count == 0) return {};
+  Eigen::Index last = 0;
+  (values.segment(1, count) / values.head(count)).maxCoeff(&last);
+  return vectors * Eigen::MatrixXcd(solver.eigenvectors().leftCols(last + 1));
 }
 
 }  // namespace
@@ -109,15 +147,21 @@ class OrbitalMixing::Search {
 
   // Stored frames depend on which U comes first, and so on the order of these attempts.
   bool Run() {
-    constexpr size_t kFewUnknowns = 36;
     if (TryInPlace()) return true;
     if (free_.size() > kFewUnknowns && !KeepsSpectra()) return false;
     if (free_.size() > kManyUnknowns) {
       if (TryPermutations()) return true;
+      // Noise mixes close eigenvectors, so a rough symmetry needs all unknowns.
+      if (IsRough(tolerance_) && free_.size() <= kMostRoughUnknowns) {
+        solutions_ = FewNullVectors(Defect(hamiltonians_, free_), tolerance_ * tolerance_ * scale_);
+        if (solutions_.cols() == 0) return false;
+        // A guess in place may be orthogonal to them, and then take its phases from their noise.
+        if (TryGuesses(/*descend=*/false, /*first_start=*/kStartsInPlace)) return true;
+      }
       SolveInEigenbases();
       return TryGuesses(/*descend=*/false) || TryGuesses(/*descend=*/true);
     }
-    solutions_ = NullSpace(hamiltonians_, free_, tolerance_ * tolerance_ * scale_);
+    solutions_ = NullSpace(Defect(hamiltonians_, free_), tolerance_ * tolerance_ * scale_);
     if (solutions_.cols() == 0) return false;
     if (TryGuesses(/*descend=*/false)) return true;
     if (!KeepsSpectra()) return false;
@@ -218,18 +262,29 @@ class OrbitalMixing::Search {
     const auto spectrum = [&](const Eigen::MatrixXcd& matrix) -> Eigen::VectorXd {
       return SolveShifted(matrix, size_, Eigen::EigenvaluesOnly).eigenvalues();
     };
+    const Eigen::MatrixXd images = operation_.unitary.real();
+    const Eigen::MatrixXd partners = images.transpose() * images;
     return std::ranges::all_of(Covariants(), [&](const Covariant& covariant) {
+      // Each atom has the same trace as its image.
+      const Eigen::VectorXd change = partners.cwiseSign() * covariant.before.diagonal().real() -
+                                     images.transpose() * covariant.after.diagonal().real();
+      if ((change.array().abs() / partners.diagonal().array().sqrt()).maxCoeff() > most)
+        return false;
       return (spectrum(covariant.before) - spectrum(covariant.after)).norm() <= most;
     });
   }
 
-  // Takes `unitary` if it is a symmetry.
-  bool Try(const Eigen::MatrixXcd& unitary, double tolerance) {
+  bool KeepsHoppings(const Eigen::MatrixXcd& unitary, double tolerance) const {
     double change = 0;
     for (const auto& [before, after] : hamiltonians_) {
       change += (unitary * before - after * unitary).squaredNorm();
     }
-    if (!(change <= tolerance * tolerance * scale_ * size_)) return false;
+    return change <= tolerance * tolerance * scale_ * size_;
+  }
+
+  // Takes `unitary` if it is a symmetry.
+  bool Try(const Eigen::MatrixXcd& unitary, double tolerance) {
+    if (!KeepsHoppings(unitary, tolerance)) return false;
     Prepare(/*solutions=*/1);
     unitary_ = unitary;
     return Change(unitary).norm() <= tolerance;
@@ -301,7 +356,7 @@ class OrbitalMixing::Search {
       turned.push_back({between(from_back, before, from.eigenvectors()),
                         between(to_back, after, to.eigenvectors())});
     }
-    const Eigen::MatrixXcd found = NullSpace(turned, free, tolerance_ * tolerance_);
+    const Eigen::MatrixXcd found = NullSpace(Defect(turned, free), tolerance_ * tolerance_);
     solutions_.resize(std::ssize(free_), found.cols());
     for (int i = 0; i < found.cols(); ++i) {
       Eigen::MatrixXcd matrix = Eigen::MatrixXcd::Zero(size_, size_);
@@ -311,8 +366,7 @@ class OrbitalMixing::Search {
   }
 
   // Looks among the solutions for a U that keeps the interaction too.
-  bool TryGuesses(bool descend) {
-    constexpr int kStarts = 12;
+  bool TryGuesses(bool descend, int first_start = 0) {
     const Eigen::Index count = solutions_.cols();
     if (count == 0 || (descend && count == 1)) return false;
     // With more solutions than the probes can tell apart, steps would end at a false symmetry. Many
@@ -323,13 +377,13 @@ class OrbitalMixing::Search {
     }
     Prepare(count);
     // The first guesses are real, so that U is real where it can be.
-    for (int start = 0; start < (count == 1 ? 1 : kStarts); ++start) {
+    for (int start = first_start; start < (count == 1 ? first_start + 1 : kStarts); ++start) {
       PollStop();
       Eigen::MatrixXcd guess(size_, size_);
       for (Complex& entry : guess.reshaped()) {
         entry = descend && start > 2 ? generic_.Pair() : generic_();
       }
-      if (start < kStarts / 2) {
+      if (start < kStartsInPlace) {
         const double noise = start == 0 && !descend ? 0 : 0.01;
         guess = noise * guess + InPlace(generic_, /*with_signs=*/start > 0);
       }
@@ -338,6 +392,11 @@ class OrbitalMixing::Search {
       if (descend) Descend(mixture);
       unitary_ = Unitary(mixture);
       if (Change(unitary_).norm() <= tolerance_ && IsSolution(unitary_)) return true;
+      // Among many orbitals, noise leaves the solutions themselves too far from unitary.
+      const bool is_noisy = IsRough(tolerance_) && free_.size() > kFewUnknowns;
+      if (is_noisy && unitary_.isUnitary(1e-8) && KeepsHoppings(unitary_, tolerance_) &&
+          Change(unitary_).norm() <= tolerance_)
+        return true;
     }
     return false;
   }
@@ -500,12 +559,14 @@ bool OrbitalMixing::Solve(Operation& operation) const {
   }
 }
 
-size_t OrbitalMixing::Bytes(const Model& model) {
+size_t OrbitalMixing::Bytes(const Model& model, double tolerance) {
   const size_t entries = static_cast<size_t>(model.lattice.size()) * model.lattice.size();
   const size_t unknowns = std::min(entries, kMostUnknowns);
+  const size_t rough =
+      IsRough(tolerance) && entries > kManyUnknowns ? std::min(entries, kMostRoughUnknowns) : 0;
   // The linear equation, the matrices of the group and the search, and the probes' terms.
-  return sizeof(Complex) * ((4 * unknowns + entries) * unknowns + 300 * entries +
-                            (kMostProbes + 16) * model.vertex.size());
+  return sizeof(Complex) * ((4 * unknowns + entries) * unknowns + 2 * rough * rough +
+                            300 * entries + (kMostProbes + 16) * model.vertex.size());
 }
 
 Eigen::MatrixXcd Tidied(Eigen::MatrixXcd unitary) {

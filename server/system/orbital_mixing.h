@@ -22,7 +22,7 @@ class OrbitalMixing {
   bool Solve(Operation& operation) const;
 
   // The most memory that Solve takes.
-  static size_t Bytes(const Model& model);
+  static size_t Bytes(const Model& model, double tolerance);
 
  private:
   // Four Bloch waves, on the legs of the vertex.

@@ -191,7 +191,8 @@ Operation IdentityOperation(const Lattice& lattice) {
 std::vector<Operation> FindSymmetry(const Model& model, double tolerance) {
   Memo& memo = Memo::Shared();
   const auto search = [&] {
-    const auto memory = memo.Borrow("a symmetry is being sought", SymmetrySearchBytes(model));
+    const auto memory =
+        memo.Borrow("a symmetry is being sought", OrbitalMixing::Bytes(model, tolerance));
     const auto group = std::make_shared<std::vector<Operation>>(SearchGroup(model, tolerance));
     const size_t size = model.lattice.size();
     const size_t each = sizeof(Operation) + size * (size * sizeof(Complex) + sizeof(Cell));
@@ -208,7 +209,9 @@ std::string GroupName(const Lattice& lattice, const std::vector<Operation>& oper
   return GroupName(group);
 }
 
-size_t SymmetrySearchBytes(const Model& model) { return OrbitalMixing::Bytes(model); }
+size_t SymmetrySearchBytes(const Model& model) {
+  return OrbitalMixing::Bytes(model, kExactTolerance);
+}
 
 std::optional<Operation> FindTranslation(const Model& model, double tolerance) {
   std::vector<Operation> candidates = Placements(model.lattice, Eigen::Matrix3i::Identity(), false);

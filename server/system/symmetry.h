@@ -51,7 +51,7 @@ inline std::string SymmetryName(const Model& model) {
 // The integer matrices that keep all lengths. The identity and the inversion come first.
 std::vector<Eigen::Matrix3i> LatticeRotations(const Lattice& lattice);
 
-// The most memory that one of these searches takes.
+// The most memory that such a search takes at the default tolerance.
 size_t SymmetrySearchBytes(const Model& model);
 
 // A symmetry that moves the lattice by a part of its cell, if there is one.

@@ -36,7 +36,10 @@ CASES = {
     "pnictide": Case("pnictide", {"u": 6, "hund": 1.5}, mu=1.45, range=1.5, coarsest=3),
     "rashba": Case("rashba", {"tprime": -0.15}, mu=-0.6, range=1.5, coarsest=9),
     "sr2ruo4": Case("", {"u": 2, "hund": 0.3}, mu=11.66, range=1, coarsest=3),
+    "fese": Case("", {"strength": 0.6}, mu=9.26, range=0, coarsest=3),
+    "ws2": Case("", {"u": 6, "hund": 0.9}, mu=1.1, range=0, coarsest=3),
 }
+FROM_FILES = [name for name, case in CASES.items() if not case.system]
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,8 @@ def begin_flow(settings: Settings) -> Any:
     model = make_model(system, settings.mesh, settings.refinement)
     diverge.model_internals_tu(model, settings.case.range + 0.01)
     flow = diverge.flow_step_init(model, "tu", "PCD")
-    if diverge.flow_step_vertex(flow, b"P").n_orbff * system.spins**2 != settings.ours.bonds:
+    # frgd leaves out those of them on which the vertex stays 0.
+    if diverge.flow_step_vertex(flow, b"P").n_orbff != system.bonds(settings.case.range + 0.01):
         raise ValueError("divERGe has other bonds than frgd")
     return flow
 
@@ -169,10 +173,11 @@ def convergence(cases: dict[str, Case]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"of {', '.join(CASES)} (default: all)")
-    parser.add_argument("--sr2ruo4", help="the system file of one plane, as in docs/wannier.md")
+    for name in FROM_FILES:
+        parser.add_argument(f"--{name}", help="the system file of one plane, as in docs/wannier.md")
     parser.add_argument("--converge", action="store_true", help="shrink its step and fine mesh")
     options = parser.parse_args()
-    cases = CASES | {"sr2ruo4": replace(CASES["sr2ruo4"], system=options.sr2ruo4)}
+    cases = CASES | {name: replace(CASES[name], system=vars(options)[name]) for name in FROM_FILES}
     cases = {name: cases[name] for name in options.names or cases if cases[name].system}
     (convergence if options.converge else speed)(cases)
 

@@ -60,6 +60,14 @@ def without_order(systems: list[str]) -> None:
         row(words, *map(figure, (usual.flow["final_scale"], *costs, weak.seconds / usual.seconds)))
 
 
+def materials(requests: list[str]) -> None:
+    table("By default, with the check, down to 1 meV", "request; order; scale; seconds; MB")
+    for words in requests:
+        run = submit(f"{words} --scale-min 0.001")
+        costs = (run.flow["final_scale"], run.seconds, run.megabytes)
+        row(words, run.flow["leading"], *map(figure, costs))
+
+
 def sweeps() -> None:
     table("100 values of U for kagome at range 1, in seconds", "keep; frgctl; Python")
     for keep in ("summary", "trajectory"):
@@ -76,7 +84,12 @@ def sweeps() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sr2ruo4", type=Path, help="the system file of docs/wannier.md")
-    file = parser.parse_args().sr2ruo4
+    parser.add_argument("materials", nargs="*", help="only these, such as 'my.toml --filling 4'")
+    options = parser.parse_args()
+    if options.materials:
+        materials(options.materials)
+        return
+    file = options.sr2ruo4
     systems = ["square --u 3 --tprime -0.25 --mu -1", KAGOME, NICKELATE]
     if file:
         systems.append(f"{file.resolve()} --u 2 --set hund=0.3 --mu 11.66")

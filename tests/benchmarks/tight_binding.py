@@ -30,7 +30,10 @@ class TightBinding:
         self.values = self.file["parameters"] | values
         self.names = list(self.file["orbitals"])
         self.lattice = self._rows(self.file["lattice"])
-        self.positions = self._rows(self.file["orbitals"].values()) @ self.lattice
+        self.lattice /= np.linalg.norm(self.lattice, axis=1).min()
+        # Typed thirds become exact.
+        fractions = np.round(self._rows(self.file["orbitals"].values()) * 24) / 24
+        self.positions = fractions @ self.lattice
         self.spins = 2 if any("spin" in term for term in self.file["hopping"]) else 1
         self.size = self.spins * len(self.names)
         self.hoppings: dict[tuple[int, int], Matrix] = {(0, 0): -mu * np.eye(self.size)}
@@ -40,6 +43,9 @@ class TightBinding:
     def interactions(self) -> Iterator[tuple[str, Pair, float]]:
         """On each atom: "D" for densities, "C" for exchange and "P" for pair hopping."""
         for term in self.file["interaction"]:
+            if term["kind"] == "vertex" and "cells" not in term:
+                yield from self._entries(term)
+                continue
             if term["kind"] not in ("hubbard", "kanamori"):
                 if self._number(term["value"]):
                     raise NotImplementedError(term)
@@ -53,33 +59,40 @@ class TightBinding:
                     for channel, value in (("D", u - 2 * j), ("C", j), ("P", j)):
                         yield channel, (a, b, (0, 0)), value
 
-    def symmetries(self) -> Iterator[tuple[Matrix, Matrix]]:
-        """Each rotation or mirror R about the origin, and a U with U H(k) U+ = H(R k).
+    def _entries(self, term: dict[str, Any]) -> Iterator[tuple[str, Pair, float]]:
+        """Entries among three or four orbitals have none of those forms, and are left out."""
+        a, b, c, d = map(self.names.index, term["orbitals"])
+        value = self._number(term["value"]) * self._number(term.get("scale", 1))
+        forms = {(a, a, c, c): ("P", c), (a, b, b, a): ("C", b), (a, b, a, b): ("D", b)}
+        if (a, b, c, d) in forms:
+            channel, other = forms[a, b, c, d]
+            yield from ((channel, (*pair, (0, 0)), value) for pair in {(a, other), (other, a)})
 
-        U may permute orbitals, change their signs and turn the spin.
-        """
-        k = np.array([0.37, 1.21])
-        count = len(self.names)
+    def bonds(self, longest: float) -> int:
+        """Between all orbitals, without spin."""
+        cells = np.array(list(itertools.product(range(-4, 5), repeat=2))) @ self.lattice
+        steps = self.positions[:, None, None] - self.positions[:, None] + cells
+        return int((np.linalg.norm(steps, axis=-1) <= longest).sum())
+
+    def symmetries(self) -> Iterator[tuple[Matrix, Matrix]]:
+        """Each rotation or mirror R about the origin, and a U with U H(k) U+ = H(R k)."""
+        random = np.random.default_rng(1)
+        unit = np.eye(self.size)
         for entries in itertools.product((1, 0, -1), repeat=4):
             rotation = self.lattice.T @ np.reshape(entries, (2, 2)) @ np.linalg.inv(self.lattice.T)
             if not np.allclose(rotation @ rotation.T, np.eye(2)):
                 continue
-            before, after = self._hamiltonian(k), self._hamiltonian(rotation @ k)
-            for order, signs in itertools.product(
-                itertools.permutations(range(count)), itertools.product((1, -1), repeat=count)
-            ):
-                unitary = np.kron(self._on_spin(rotation), np.eye(count)[:, order] * signs)
-                if np.allclose(unitary @ before @ unitary.conj().T, after):
-                    yield rotation, unitary
-                    break
-
-    def _on_spin(self, rotation: Matrix) -> Matrix:
-        if self.spins == 1:
-            return np.eye(1)
-        half = math.atan2(rotation[1, 0], rotation[0, 0]) / 2
-        if np.linalg.det(rotation) > 0:
-            return math.cos(half) * np.eye(2) - 1j * math.sin(half) * PAULI["z"]
-        return 1j * (math.cos(half) * PAULI["y"] - math.sin(half) * PAULI["x"])
+            equations = [
+                np.kron(unit, self._hamiltonian(k).T) - np.kron(self._hamiltonian(rotation @ k), unit)
+                for k in random.normal(size=(6, 2))
+            ]
+            _, sizes, vectors = np.linalg.svd(np.vstack(equations), full_matrices=False)
+            solutions = vectors[sizes < 1e-6].conj()
+            if len(solutions):
+                # The projection of a real matrix keeps the interaction too.
+                guess = solutions.T @ solutions.conj() @ random.normal(size=self.size**2)
+                left, _, right = np.linalg.svd(guess.reshape(unit.shape))
+                yield rotation, left @ right
 
     def _hamiltonian(self, k: Matrix) -> Matrix:
         """With the phases of the orbitals' positions."""

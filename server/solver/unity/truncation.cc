@@ -36,19 +36,44 @@ std::vector<bool> Bonded(const Parameters& p) {
   return bonded;
 }
 
+// Those between bonded orbitals. The others need only their own densities, and the bonds that
+// symmetry takes those to.
+std::vector<Bond> OnSiteBonds(const Parameters& p, const Lattice& lattice) {
+  std::vector<Bond> bonds = OrThrow(lattice.BondsWithin(kRangeMargin));
+  const std::vector<bool> bonded = Bonded(p);
+  const int spins = p.system->spin_orbit() ? 2 : 1;
+  const auto is_needed = [&](const Bond& bond) {
+    return (bonded[bond.from] && bonded[bond.to]) || bond.from / spins == bond.to / spins;
+  };
+  if (std::ranges::all_of(bonds, is_needed)) return bonds;
+  Eigen::MatrixXd kept = Eigen::MatrixXd::Zero(lattice.size(), lattice.size());
+  for (const Bond& bond : bonds) kept(bond.from, bond.to) = is_needed(bond) ? 1 : 0;
+  const std::vector<Operation> symmetry = FindSymmetry(OrThrow(p.system->Evaluate(p.values)));
+  for (double count = 0; count < kept.sum();) {
+    count = kept.sum();
+    for (const Operation& operation : symmetry) {
+      const Eigen::MatrixXd mixes = operation.unitary.cwiseAbs2().cwiseSign();
+      kept = (kept + mixes * Eigen::MatrixXd(kept * mixes.transpose())).cwiseSign();
+    }
+  }
+  std::erase_if(bonds, [&](const Bond& bond) { return kept(bond.from, bond.to) == 0; });
+  return bonds;
+}
+
 // The two ways to measure bonds. Each leaves out those that it has no use for.
 struct PlainMetric {
   double Length(const Bond& bond) const { return lattice.Length(bond); }
 
   std::vector<Bond> Within(double range) const {
     std::vector<Bond> bonds;
-    std::ranges::set_union(OrThrow(lattice.BondsWithin(range + kRangeMargin, Bonded(p))),
-                           OrThrow(lattice.BondsWithin(kRangeMargin)), std::back_inserter(bonds));
+    std::ranges::set_union(OrThrow(lattice.BondsWithin(range + kRangeMargin, Bonded(p))), on_site,
+                           std::back_inserter(bonds));
     return bonds;
   }
 
   const Parameters& p;
   Lattice lattice = GeometryOf(p);
+  std::vector<Bond> on_site = OnSiteBonds(p, lattice);
 };
 
 struct HopMetric {
@@ -144,9 +169,8 @@ std::vector<Bond> BondsOf(const Parameters& p) {
   std::vector<Bond> bonds = HopMetric{p}.Within(*p.hop_range);
   std::erase_if(bonds,
                 [&](const Bond& bond) { return plain.Length(bond) > p.range + kRangeMargin; });
-  const std::vector<Bond> on_site = plain.Within(0);
   std::vector<Bond> both;
-  std::ranges::set_union(bonds, on_site, std::back_inserter(both));
+  std::ranges::set_union(bonds, plain.on_site, std::back_inserter(both));
   return both;
 }
 
@@ -173,7 +197,7 @@ double SetDefaultRange(const Mesh& mesh, Parameters& p, double below) {
   const double interaction = std::min(InteractionRange(p), affordable);
   const double cheap =
       std::min<double>(kMostUsualBonds, kUsualBonds / std::abs(skeleton.cell.determinant()));
-  const size_t on_site = PlainMetric{p}.Within(0).size();
+  const size_t on_site = PlainMetric{p}.on_site.size();
   double chosen = 0;
   for (const Shell& shell : ShellsOf(HopMetric{p}, std::max(usual, interaction))) {
     // Nearest neighbours are kept too at any cost, since most unconventional orders live on them.

@@ -5,8 +5,8 @@
 // counts those of a minor orbital twice as long. For the usual lattices both give the same bonds,
 // and then `range` alone is set.
 //
-// The vertex never gains an entry on an orbital without interaction, so that needs no bonds. But
-// all those of length 0 are kept, since the susceptibilities use them.
+// The vertex never gains an entry on an orbital without interaction, so that keeps only the few
+// bonds that the susceptibilities use.
 //
 // All of these throw StatusError.
 #pragma once

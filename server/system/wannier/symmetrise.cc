@@ -9,22 +9,39 @@
 #include "absl/types/span.h"
 #include "common/eigensolver.h"
 #include "common/stop.h"
+#include "server/system/fermi_bands.h"
+#include "server/system/wannier/cutoff.h"
 #include "server/system/wannier/functions.h"
 #include "server/system/wannier/phases.h"
 
 namespace frg {
 namespace {
 
+// How far the operation is from keeping H, at one wave vector.
+double DefectOf(const Operation& g, const Model& model) {
+  const Eigen::Vector3d k = GenericWaveVectors(model.lattice.dimension, 1)[0];
+  const Eigen::Vector3d image = g.OnWaveVectors().cast<double>() * k;
+  Eigen::MatrixXcd moved = g.unitary;
+  for (int a = 0; a < moved.cols(); ++a)
+    moved.col(a) *= PhaseFactor(-image.dot(g.shifts[a].vector()));
+  Eigen::MatrixXcd before = model.Hamiltonian(k);
+  if (g.antiunitary) before = before.conjugate();
+  return (moved * before - model.Hamiltonian(image) * moved).norm();
+}
+
 // Rough hoppings give a rough U, under which an interaction would lose its symmetry. Orbitals of
-// the usual shapes mix by square roots of sixteenths, so this takes those if they make U unitary.
-bool MakeExact(Eigen::MatrixXcd& unitary) {
+// the usual shapes mix by square roots of sixteenths, so this takes those if they fit about as
+// well.
+bool MakeExact(Operation& g, const Model& model) {
   const auto nearest = [](double x) {
     return std::copysign(std::sqrt(std::round(16 * x * x)) / 4, x);
   };
-  const Eigen::MatrixXcd exact =
-      unitary.unaryExpr([&](Complex z) { return Complex(nearest(z.real()), nearest(z.imag())); });
-  if (!exact.isUnitary(1e-12) || (exact - unitary).cwiseAbs().maxCoeff() > 0.03) return false;
-  unitary = exact;
+  Operation exact = g;
+  for (Complex& z : exact.unitary.reshaped()) z = {nearest(z.real()), nearest(z.imag())};
+  const double noise = 1e-5 * LargestHopping(model.hoppings);
+  if (!exact.unitary.isUnitary(1e-12) || DefectOf(exact, model) > 3 * DefectOf(g, model) + noise)
+    return false;
+  g = std::move(exact);
   return true;
 }
 
@@ -74,7 +91,7 @@ std::optional<Symmetrised> Settle(Model model, const ByCell& start, double rough
                                   bool translates, double most) {
   constexpr int kMostMeans = 50;
   constexpr int kMostSearches = 8;
-  const double noise = 1e-10 * LargestHopping(start);
+  const double largest = LargestHopping(start);
   std::vector<std::vector<Operation>> groups;
   bool is_exact = false;
   double change = 0;
@@ -85,7 +102,7 @@ std::optional<Symmetrised> Settle(Model model, const ByCell& start, double rough
       if (step) groups.push_back({groups[0][0], *step});
       is_exact = true;
       for (std::vector<Operation>& group : groups) {
-        for (Operation& g : group) is_exact &= MakeExact(g.unitary);
+        for (Operation& g : group) is_exact &= MakeExact(g, model);
       }
     }
     const ByCell before = model.hoppings;
@@ -93,7 +110,10 @@ std::optional<Symmetrised> Settle(Model model, const ByCell& start, double rough
       model.hoppings = Averaged(model.hoppings, group);
     change = LargestChange(start, model.hoppings);
     if (change > most) return std::nullopt;
-    if (LargestChange(before, model.hoppings) <= noise) break;
+    const double step = LargestChange(before, model.hoppings) / largest;
+    if (step <= 1e-10) break;
+    // A fine search gives a more exact U.
+    if (step <= 1e-5) roughness = std::min(roughness, 1e-4);
   }
   return Symmetrised{model.hoppings, SymmetryName(model), change};
 }
@@ -101,7 +121,7 @@ std::optional<Symmetrised> Settle(Model model, const ByCell& start, double rough
 bool HasUsualShapes(const Model& model) {
   for (Operation& g : OperationsToAverage(model, kExactTolerance)) {
     const Eigen::MatrixXcd found = g.unitary;
-    if (!MakeExact(g.unitary) || !g.unitary.isApprox(found, 1e-5) || !found.imag().isZero(1e-5)) {
+    if (!MakeExact(g, model) || !g.unitary.isApprox(found, 1e-5) || !found.imag().isZero(1e-5)) {
       return false;
     }
   }
@@ -161,23 +181,31 @@ double WithoutNoise(double x, double largest) {
 
 Symmetrising Symmetrise(const Model& model, double tolerance) {
   Symmetrising found{{model.hoppings, SymmetryName(model)}};
-  const double most = std::max(tolerance, 0.1 * LargestHopping(model.hoppings));
+  if (tolerance == 0) return found;
+  const double most = std::max(tolerance, 0.1 * StrongestBond(model));
+  Model exact = model;
   for (double roughness : {5e-2, 1e-2, 3e-3, 1e-3, 1e-4}) {
-    if (tolerance == 0) break;
     std::optional<Symmetrised> settled =
-        Settle(model, model.hoppings, roughness, /*translates=*/false, most);
-    if (settled && settled->change <= tolerance) {
-      found.result = *std::move(settled);
-      // A translation by a part of the cell comes second, so that it cannot spoil the rest.
-      const Model exact{model.lattice, model.spin_orbit, found.result.hoppings};
-      if (!FindTranslation(exact, roughness)) break;
+        Settle(exact, model.hoppings, roughness, /*translates=*/false, most);
+    if (!settled || settled->change > tolerance) {
+      if (!found.near_miss) found.near_miss = std::move(settled);
+      continue;
+    }
+    found.result = *std::move(settled);
+    exact.hoppings = found.result.hoppings;
+    // A translation by a part of the cell comes second, so that it cannot spoil the rest.
+    if (FindTranslation(exact, roughness)) {
       found.result = Settle(exact, model.hoppings, roughness, /*translates=*/true, tolerance)
                          .value_or(found.result);
-      break;
+      exact.hoppings = found.result.hoppings;
     }
-    if (!found.near_miss) found.near_miss = std::move(settled);
+    break;
   }
-  if (found.near_miss && found.near_miss->group == found.result.group) found.near_miss.reset();
+  if (!found.near_miss)
+    found.near_miss = Settle(exact, model.hoppings, 0.1, /*translates=*/false, most);
+  if (found.near_miss &&
+      (found.near_miss->group == found.result.group || found.near_miss->change <= tolerance))
+    found.near_miss.reset();
   return found;
 }
 
