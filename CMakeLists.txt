@@ -26,6 +26,8 @@ add_link_options(-Wl,--as-needed)
 if(FRG_SANITIZE)
   add_compile_options(-fsanitize=${FRG_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=${FRG_SANITIZE})
+  # These take a third of the time to compile, and AddressSanitizer stops at a bad address anyway.
+  add_compile_options(-fno-sanitize=null,alignment,pointer-overflow,object-size)
 endif()
 if(FRG_SANITIZE MATCHES thread)
   include_directories(tests/support/thread_sanitizer)

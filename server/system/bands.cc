@@ -33,7 +33,8 @@ RowOfZone::RowOfZone(const Model& model, Eigen::Vector3d start) : size_(model.la
   for (const auto& [cell, hopping] : model.hoppings) reach = std::max(reach, cell[last]);
   series_.setZero(size_ * size_, 2 * reach + 1);
   for (const auto& [cell, hopping] : model.hoppings) {
-    series_.col(cell[last] + reach) += PhaseFactor(start.dot(cell.vector())) * hopping.reshaped();
+    AddMultiple(PhaseFactor(start.dot(cell.vector())), hopping.data(), hopping.size(),
+                &series_(0, cell[last] + reach));
   }
 }
 
@@ -44,8 +45,8 @@ Eigen::MatrixXcd RowOfZone::At(double last) const {
   Complex wave = 1;
   for (int x = 1; x <= reach; ++x) {
     wave *= step;
-    Eigen::VectorXcd::Map(sum.data(), sum.size()) +=
-        wave * series_.col(reach + x) + std::conj(wave) * series_.col(reach - x);
+    AddMultiple(wave, &series_(0, reach + x), sum.size(), sum.data());
+    AddMultiple(std::conj(wave), &series_(0, reach - x), sum.size(), sum.data());
   }
   return sum;
 }

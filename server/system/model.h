@@ -45,11 +45,23 @@ inline std::vector<std::array<Site, 4>> ImagesOf(const std::array<Site, 4>& s) {
 // Matrices between the orbitals of the home cell and those of cell R.
 using ByCell = std::map<Cell, Eigen::MatrixXcd>;
 
+// sum += factor term, for `count` entries. Eigen takes several times as long.
+inline void AddMultiple(Complex factor, const Complex* term, Eigen::Index count, Complex* sum) {
+  const double x = factor.real();
+  const double y = factor.imag();
+  for (Eigen::Index i = 0; i < count; ++i) {
+    sum[i] +=
+        Complex(x * term[i].real() - y * term[i].imag(), x * term[i].imag() + y * term[i].real());
+  }
+}
+
 struct Model {
   // H(k) = sum over R of exp(2 pi i k.R) h(R)
   Eigen::MatrixXcd Hamiltonian(const Eigen::Vector3d& k) const {
     Eigen::MatrixXcd sum = Eigen::MatrixXcd::Zero(lattice.size(), lattice.size());
-    for (const auto& [cell, hopping] : hoppings) sum += PhaseFactor(k.dot(cell.vector())) * hopping;
+    for (const auto& [cell, hopping] : hoppings) {
+      AddMultiple(PhaseFactor(k.dot(cell.vector())), hopping.data(), sum.size(), sum.data());
+    }
     return sum;
   }
 

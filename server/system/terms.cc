@@ -245,6 +245,7 @@ std::vector<double> ValuesOn(const Part& part, const std::vector<Bond>& bonds,
     by_shell[distance] = part.Number(term.value(), values);
   }
   std::vector<double> result;
+  result.reserve(with_spin.size());
   for (const Bond& bond : with_spin) {
     result.push_back(std::prev(by_shell.upper_bound(model.lattice.Length(bond)))->second);
   }

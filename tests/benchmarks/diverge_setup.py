@@ -65,8 +65,10 @@ def make_model(system: TightBinding, mesh: int, refinement: int) -> Any:
         raise ValueError("divERGe rejects the model")
     diverge.model_internals_common(model)
     bands = diverge.model_internals_get_H(model)
-    if diverge.symmetrize_2pt_fine(model, bands, None) > 1e-6:
-        raise ValueError("divERGe's bands lack the symmetry that it was given")
+    # This is a sum over k, and the hoppings of a file keep ten digits.
+    error = diverge.symmetrize_2pt_fine(model, bands, None) / (mesh * refinement) ** 2
+    if error > 1e-8:
+        raise ValueError(f"divERGe's bands miss the symmetry that it was given by {error:.2g}")
     return model
 
 

@@ -37,7 +37,7 @@ CASES = {
     "rashba": Case("rashba", {"tprime": -0.15}, mu=-0.6, range=1.5, coarsest=9),
     "sr2ruo4": Case("", {"u": 2, "hund": 0.3}, mu=11.66, range=1, coarsest=3),
     "fese": Case("", {"strength": 0.6}, mu=9.26, range=0, coarsest=3),
-    "ws2": Case("", {"u": 6, "hund": 0.9}, mu=1.1, range=0, coarsest=3),
+    "ws2": Case("", {"u": 6.3, "hund": 1}, mu=1.1, range=0, coarsest=3),
 }
 FROM_FILES = [name for name, case in CASES.items() if not case.system]
 
@@ -98,7 +98,10 @@ def whole_flow(settings: Settings) -> tuple[float, int]:
     for count, (scale, largest) in enumerate(euler_steps(flow, settings.start, settings.step), 1):
         if largest < vstop / 8:  # Eigenvalues cost as much as a step, and are still far off.
             continue
-        size = max(x * diverge.flow_step_eigchan(flow, name, 0) for name, x in channels.items())
+        sizes = {name: x * diverge.flow_step_eigchan(flow, name, 0) for name, x in channels.items()}
+        if count == 1:  # These are sizes without signs, and a repulsion may start beyond the stop.
+            channels = {name: x for name, x in channels.items() if sizes[name] < vstop}
+        size = max(sizes[name] for name in channels)
         if size >= vstop:
             if not last_size:
                 raise ValueError("the flow passed its stop unseen")

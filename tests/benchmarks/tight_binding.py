@@ -83,14 +83,22 @@ class TightBinding:
             if not np.allclose(rotation @ rotation.T, np.eye(2)):
                 continue
             equations = [
-                np.kron(unit, self._hamiltonian(k).T) - np.kron(self._hamiltonian(rotation @ k), unit)
+                np.kron(unit, self._hamiltonian(k).T)
+                - np.kron(self._hamiltonian(rotation @ k), unit)
                 for k in random.normal(size=(6, 2))
             ]
+            # U joins an orbital only to those at its image.
+            steps = (self.positions[:, None] - self.positions @ rotation.T) @ np.linalg.inv(
+                self.lattice
+            )
+            apart = abs(steps - np.round(steps)).max(axis=-1) > 1e-6
+            equations.append(np.diag(np.tile(apart, (self.spins,) * 2).ravel()))
             _, sizes, vectors = np.linalg.svd(np.vstack(equations), full_matrices=False)
             solutions = vectors[sizes < 1e-6].conj()
             if len(solutions):
                 # The projection of a real matrix keeps the interaction too.
-                guess = solutions.T @ solutions.conj() @ random.normal(size=self.size**2)
+                near = unit.ravel() + 0.01 * random.normal(size=self.size**2)
+                guess = solutions.T @ solutions.conj() @ near
                 left, _, right = np.linalg.svd(guess.reshape(unit.shape))
                 yield rotation, left @ right
 

@@ -61,7 +61,9 @@ def slater_tensor(shell, integrals):
     tensor = np.zeros((len(ms),) * 4)
     for k, integral in zip(range(0, 7, 2), integrals, strict=False):
         zero = len(ms) * three_j(shell, k, shell, 0, 0, 0)
-        gaunt = np.array([[(-1) ** m * zero * three_j(shell, k, shell, -m, m - n, n) for n in ms] for m in ms])
+        gaunt = np.array(
+            [[(-1) ** m * zero * three_j(shell, k, shell, -m, m - n, n) for n in ms] for m in ms]
+        )
         tensor += integral * np.einsum("ca,bd->abcd", gaunt, gaunt)
     a, b, c, d = np.indices(tensor.shape)
     tensor *= a + b == c + d
@@ -70,7 +72,9 @@ def slater_tensor(shell, integrals):
     for m in range(1, shell + 1):
         real[[shell - m, shell + m], 2 * m - 1] = np.array([1, (-1) ** m]) / sqrt(2)
         real[[shell - m, shell + m], 2 * m] = 1j * np.array([1, -((-1) ** m)]) / sqrt(2)
-    return np.einsum("abcd,ai,bj,ck,dl->ijkl", tensor, real, real, real.conj(), real.conj(), optimize=True).real
+    return np.einsum(
+        "abcd,ai,bj,ck,dl->ijkl", tensor, real, real, real.conj(), real.conj(), optimize=True
+    ).real
 
 
 F2_OF_F = 6435 / (286 + 195 * 0.668 + 250 * 0.494)
@@ -82,7 +86,11 @@ F2_OF_F = 6435 / (286 + 195 * 0.668 + 250 * 0.494)
         ("pz px py", [5], {}),
         ("dz2 dxz dyz dx2-y2 dxy", [14 / 1.625, 14 * 0.625 / 1.625], {}),
         ("dz2 dxz dyz dx2-y2 dxy", [14 / 1.8, 14 * 0.8 / 1.8], {"f4_over_f2": 0.8}),
-        ("fz3 fxz2 fyz2 fz(x2-y2) fxyz fx(x2-3y2) fy(3x2-y2)", F2_OF_F * np.array([1, 0.668, 0.494]), {}),
+        (
+            "fz3 fxz2 fyz2 fz(x2-y2) fxyz fx(x2-3y2) fy(3x2-y2)",
+            F2_OF_F * np.array([1, 0.668, 0.494]),
+            {},
+        ),
     ],
 )
 def test_slater(client, harmonics, per_j, keys):
@@ -114,7 +122,11 @@ def screened(size, on_site):
 
     def entry(a, b, r):
         length = np.linalg.norm(r) / 4
-        return on_site[a] if a == b and length == 0 else size * (factors + factors.T)[a, b] / (6 + 20 * length)
+        return (
+            on_site[a]
+            if a == b and length == 0
+            else size * (factors + factors.T)[a, b] / (6 + 20 * length)
+        )
 
     return Crystal.of(np.diag([4, 4, 9]), POSITIONS, entry).hoppings
 
@@ -154,7 +166,8 @@ def respack(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("files", "keys"), [(("zvo_ur.dat", "zvo_jr.dat"), {}), (("dat.Wmat", "dat.Jmat"), {"reach": 0.7})]
+    ("files", "keys"),
+    [(("zvo_ur.dat", "zvo_jr.dat"), {}), (("dat.Wmat", "dat.Jmat"), {"reach": 0.7})],
 )
 def test_crpa(client, respack, files, keys):
     system, u, j = respack
@@ -209,7 +222,9 @@ def test_an_atom_whose_j_is_missing_gets_that_of_its_twin(client, tmp_path):
 
     def write(name, entry, only_home=False):
         matrices = Crystal.of(np.diag([4, 4, 9]), positions, entry).moved(shifts).hoppings
-        (tmp_path / name).write_text(hr_text({r: x * (not only_home or not any(r)) for r, x in matrices.items()}))
+        (tmp_path / name).write_text(
+            hr_text({r: x * (not only_home or not any(r)) for r, x in matrices.items()})
+        )
 
     def hopping(a, b, r):
         return (-1 - a % 2 - b % 2) * (0 < r @ r < 9)
@@ -222,7 +237,9 @@ def test_an_atom_whose_j_is_missing_gets_that_of_its_twin(client, tmp_path):
     system = {"wannier90": tmp_path / "zvo_hr.dat", "plane": [[1, 0, 0], [0, 1, 0]]}
     system["interaction"] = [term]
     terms = tomllib.loads(client.system(system).text)["interaction"]
-    assert [each["value"] for each in terms if each["orbitals"] == ["w3", "w4", "w4", "w3"]] == [0.5]
+    assert [each["value"] for each in terms if each["orbitals"] == ["w3", "w4", "w4", "w3"]] == [
+        0.5
+    ]
 
     write("zvo_hr.dat", lambda a, b, r: hopping(a, b, r) + 0.7 * (a == b > 1 and r @ r == 0))
     with pytest.raises(frgd.InvalidInput, match="lacks J between functions of the atom of w3"):

@@ -17,7 +17,9 @@ SQUARE = np.diag([4.0, 4.0, 17.0])
 HEXAGONAL = [[2.46, 0, 0], [1.23, 2.130422, 0], [0, 0, 20]]
 KANAMORI = [{"kind": "kanamori", "u": 3, "j": 0.6}]
 COARSE = {"mesh": 8, "range": 1, "scale_min": 0.3}
-PATH = "begin kpoint_path\nG 0 0 0 X .4 .3 .2\nend kpoint_path\nbands_num_points = 7\nbands_plot = t"
+PATH = (
+    "begin kpoint_path\nG 0 0 0 X .4 .3 .2\nend kpoint_path\nbands_num_points = 7\nbands_plot = t"
+)
 
 
 def t2g_hopping(a, b, r):
@@ -61,7 +63,9 @@ def plainly(folder, crystal, **keys):
 
 
 def assert_same_flow(client, system, reference, **parameters):
-    ours, theirs = (client.submit(system=each, **COARSE | parameters) for each in (system, reference))
+    ours, theirs = (
+        client.submit(system=each, **COARSE | parameters) for each in (system, reference)
+    )
     assert ours.symmetry == theirs.symmetry
     assert ours.lowest == pytest.approx(theirs.lowest, rel=2e-3)
 
@@ -143,10 +147,16 @@ def test_a_magnet_comes_as_spinors_or_as_two_files(client, tmp_path):
 
     magnet = split(with_spin(T2G), np.diag([-1, 1] * 3))
     reference = plainly(tmp_path, magnet, spinors="interleaved")
-    blocks = run(tmp_path, magnet.in_basis(np.eye(6)[:, [0, 2, 4, 1, 3, 5]]), (4, 4, 1), "spinors=t")
+    blocks = run(
+        tmp_path, magnet.in_basis(np.eye(6)[:, [0, 2, 4, 1, 3, 5]]), (4, 4, 1), "spinors=t"
+    )
     assert_same_flow(client, layer(blocks), reference, mu=5, range=0)
     up = run(tmp_path, split(T2G, -np.eye(3)).in_basis(random_phases(3, 1)), (6, 6, 1), seed="up")
-    down = split(T2G, np.eye(3)).in_basis(np.diag([1, -1, 1j])).moved([[0, 0, 0], [1, 0, 0], [0, 0, 0]])
+    down = (
+        split(T2G, np.eye(3))
+        .in_basis(np.diag([1, -1, 1j]))
+        .moved([[0, 0, 0], [1, 0, 0], [0, 0, 0]])
+    )
     pair = {"up": up, "down": run(tmp_path, down, (6, 6, 1), seed="down")}
     assert_same_flow(client, layer(pair), reference, mu=5, range=0)
 
@@ -160,7 +170,9 @@ def bilayer(tmp_path_factory):
     def hopping(a, b, r):
         return {1.42: -2.7, 3.35: 0.4}.get(round(np.linalg.norm(r), 2), 0)
 
-    return run(tmp_path_factory.mktemp("slab"), Crystal.of(HEXAGONAL, positions, hopping), (6, 6, 1))
+    return run(
+        tmp_path_factory.mktemp("slab"), Crystal.of(HEXAGONAL, positions, hopping), (6, 6, 1)
+    )
 
 
 def test_a_split_slab_keeps_the_hopping_between_its_layers(client, bilayer):
@@ -203,13 +215,33 @@ def test_names_and_units_as_people_have_them(client, tmp_path):
 
 
 def test_a_near_symmetry_names_the_tolerance_that_restores_it(client, tmp_path):
-    strained = Crystal.of(SQUARE, T2G.positions, lambda a, b, r: t2g_hopping(a, b, r) * (1 + r[0] ** 2 / 600))
+    strained = Crystal.of(
+        SQUARE, T2G.positions, lambda a, b, r: t2g_hopping(a, b, r) * (1 + r[0] ** 2 / 600)
+    )
     system = plainly(tmp_path, strained)
     note = client.system(system).notes[-1]
     assert "the symmetry C2v" in note
     assert note.endswith("would give them C4v")
     tolerance = note.split("tolerance = ")[1].split()[0]
     assert client.summary(system | {"tolerance": tolerance})["symmetry"] == "C4v"
+
+
+def test_the_rough_symmetry_of_many_functions_is_found(client, tmp_path):
+    """Eleven pairs of p orbitals on one atom, which a rotation mixes."""
+    rng = np.random.default_rng(5)
+    sigma, pi, levels = (x + x.T for x in rng.normal(size=(3, 11, 11)))
+
+    def hopping(a, b, r):
+        shells, same = (a // 2, b // 2), a % 2 == b % 2
+        along = r[a % 2] * r[b % 2] / 2.46**2
+        by_length = {0: levels[shells] * same, 2.46: sigma[shells] * along + pi[shells] * same}
+        noise = 0.002 * np.sin(7 * (a + b) + 3 * r[0] * r[1])
+        return by_length.get(round(np.linalg.norm(r), 2), 0) + noise
+
+    crystal = Crystal.of(HEXAGONAL, [[0, 0, 0]] * 22, hopping)
+    orbitals = {f"p{a}": (0, 0) for a in range(22)}
+    system = plainly(tmp_path, crystal, lattice=[[2, 0], [1, 3**0.5]], orbitals=orbitals)
+    assert client.system(system).notes[-1].count("the hoppings have the symmetry C6v") == 1
 
 
 def test_a_cutoff_keeps_the_symmetry_and_tells_how_far_the_bands_moved(client, tmp_path):
@@ -232,7 +264,14 @@ def test_frgctl_says_what_it_has_understood(daemon, client, tmp_path):
         'interaction = [{ kind = "kanamori", u = "sqrt (9)", j = "0.5**2" }]\n'
     )
     text = daemon.frgctl("systems", file, text=True)
-    for part in ("at (0, 0): w1 w2 w3", "two electrons", "C4v, with time reversal", "mu = 0.25, the files'", "3 at distance 0", "bonds"):
+    for part in (
+        "at (0, 0): w1 w2 w3",
+        "two electrons",
+        "C4v, with time reversal",
+        "mu = 0.25, the files'",
+        "3 at distance 0",
+        "bonds",
+    ):
         assert part in text
     (tmp_path / "flat.toml").write_text(text)
     assert client.system(tmp_path / "flat.toml").id == client.system(file).id

@@ -241,13 +241,14 @@ TEST(Wannier, EachMistakeNamesFileLineAndCause) {
 }
 
 // Makes random small edits, with a fixed seed.
-void ExpectDamageIsReadOrRefused(const std::string& keys, const Attachments& whole) {
+void ExpectDamageIsReadOrRefused(const std::string& keys, const Attachments& whole,
+                                 int trials = 1500) {
   OrThrow(System::Parse("my.toml", keys, whole));
   std::mt19937 engine(2);
   const std::vector<std::string> pieces = {"",   " ", "\n", "-",    "0", "1", "9",
                                            "50", ".", "e9", "d-99", "!", "X", "\xff"};
   int refused = 0;
-  for (int trial = 0; trial < 1500; ++trial) {
+  for (int trial = 0; trial < trials; ++trial) {
     Attachments files = whole;
     std::string& text = std::next(files.begin(), trial % files.size())->second;
     for (int edit = 0; edit <= trial % 3; ++edit) {
@@ -259,7 +260,7 @@ void ExpectDamageIsReadOrRefused(const std::string& keys, const Attachments& who
     EXPECT_TRUE(absl::IsInvalidArgument(status)) << status << text;
     EXPECT_THAT(MessageOf(status), testing::MatchesRegex("(my.toml|x[_.a-z]*)(:[0-9]+)?: [^\n]*"));
   }
-  EXPECT_GT(refused, 500);
+  EXPECT_GT(refused, trials / 3);
 }
 
 TEST(Wannier, DamagedFilesAreReadOrRefusedInOneLine) {
@@ -274,6 +275,22 @@ TEST(Wannier, DamagedFilesAreReadOrRefusedInOneLine) {
                               "0 4\nend unit_cell_cart\n"},
                              {"x_centres.xyz", "2\ntext\nX 0 0 0\nX 1 0 0\n"}};
   ExpectDamageIsReadOrRefused("wannier90 = 'x_hr.dat'", whole);
+}
+
+TEST(Wannier, DamagedRespackFilesAreReadOrRefusedInOneLine) {
+  const std::string matrices =
+      "#text\n0 0 0\n1 1 4 0\n1 2 1 0\n2 1 1 0\n2 2 4 0\n\n"
+      "1 0 0\n1 1 0.5 0\n1 2 0.3 0\n2 1 1 0\n2 2 0.5 0\n";
+  const Attachments whole = {{"x_hr.dat", kChain},
+                             {"x_geom.dat", "2 0 0\n0 3 0\n0 0 4\n2\n0 0 0\n0.5 0 0.1\n"},
+                             {"x_ef.dat", "0.01\n"},
+                             {"x.win", "num_wann = 2\nmp_grid = 3 1 1\nuse_ws_distance = t\n"},
+                             {"x_ur.dat", matrices}};
+  ExpectDamageIsReadOrRefused(
+      "wannier90 = 'x_hr.dat'\nplane = [[1, 0, 0]]\ninteraction = [{ kind = 'crpa', u = "
+      "'x_ur.dat', "
+      "j = 'x_ur.dat' }, { kind = 'density', reach = 2, value = '1 / r' }]",
+      whole, 500);
 }
 
 TEST(Wannier, ADamagedTbFileIsReadOrRefusedInOneLine) {

@@ -82,7 +82,8 @@ void BandGrid::FindSharpStates(double margin) {
     for (int band = 0; band < energies_.rows(); ++band) {
       const double range = std::sqrt(squares[band]);
       if (range < kFlat || std::abs(energies_(band, cell)) >= margin * range) continue;
-      sharp_.push_back({cell, band, 1 + 2 * std::pow(energies_(band, cell) / (margin * range), 6)});
+      sharp_.push_back(
+          {cell, band, range, 1 + 2 * std::pow(energies_(band, cell) / (margin * range), 6)});
       widest_ = std::max(widest_, range);
     }
   }
@@ -162,34 +163,70 @@ CellMeans::CellMeans(const BandGrid& grid, double frequency)
     : grid_(grid),
       frequency_(frequency),
       logarithms_(grid.dimension_ * grid.paths_ * grid.segments_, std::ssize(grid.sharp_)),
-      singles_(grid.sharp_.size()) {
-  const int each = grid.paths_ * grid.segments_;
-  ParallelFor(static_cast<int>(singles_.size()), 100 * logarithms_.rows(), [&](int state) {
-    int steepest = 0;
-    grid.sharp_[state].steepness.maxCoeff(&steepest);
-    for (int i = 0; i < logarithms_.rows(); ++i) {
-      const double* e = &grid.nodes_(i + i / grid.segments_, state);
-      const Complex start(-e[0], frequency);
-      const Complex ratio = Complex(-e[1], frequency) * Reciprocal(start);
-      const Complex log(std::log(std::norm(ratio)) / 2, std::arg(ratio));
-      logarithms_(i, state) = log;
-      if (i / each != steepest) continue;
-      const bool is_level = std::norm(log) < 1e-10;
-      singles_[state] += (is_level ? (1.0 - log / 2.0) * Reciprocal(start) : log / (e[0] - e[1])) /
-                         static_cast<double>(each);
+      moments_(grid.sharp_.size()) {
+  ParallelFor(static_cast<int>(moments_.size()), 100 * logarithms_.rows(),
+              [&](int state) { TakeMoments(state); });
+}
+
+void CellMeans::TakeMoments(int state) {
+  constexpr double kLinear = 1.3;  // the distance to the pole of g, in cells
+  const BandGrid::State& own = grid_.sharp_[state];
+  const int segments = grid_.segments_;
+  const int each = grid_.paths_ * segments;
+  Moments& moments = moments_[state];
+  moments.is_linear =
+      std::hypot(grid_.energy(own.cell, own.band), frequency_) > kLinear * own.range;
+  int steepest = 0;
+  own.steepness.maxCoeff(&steepest);
+  // The segments' middles spread a little less than the cell does.
+  const double norm = std::sqrt(12) / (1 - 1.0 / (segments * segments));
+  const Mesh across = Mesh::Even(grid_.dimension_ - 1, segments);
+  for (int i = 0; i < logarithms_.rows(); ++i) {
+    if (moments.is_linear && i / each != steepest) continue;
+    const double* e = &grid_.nodes_(i + i / segments, state);
+    const Complex start(-e[0], frequency_);
+    const Complex ratio = Complex(-e[1], frequency_) * Reciprocal(start);
+    const Complex log(std::log(std::norm(ratio)) / 2, std::arg(ratio));
+    logarithms_(i, state) = log;
+    if (i / each != steepest) continue;
+    const bool is_level = std::norm(log) < 1e-10;
+    const Complex part =
+        (is_level ? (1.0 - log / 2.0) * Reciprocal(start) : log / (e[0] - e[1])) / (1.0 * each);
+    moments.mean += part;
+    const Cell path = across.Point(i % each / segments);
+    for (int x = 0; x < grid_.dimension_; ++x) {
+      const int step = x == steepest ? i % segments : path[x < steepest ? x : x - 1];
+      moments.slopes.at(x) += norm * ((step + 0.5) / segments - 0.5) * part;
     }
-  });
+  }
 }
 
 Complex CellMeans::Single(int state) const {
   const BandGrid::State& own = grid_.sharp_[state];
   const Complex centre = Reciprocal({-grid_.energy(own.cell, own.band), frequency_});
-  return centre + own.emphasis * (singles_[state] - centre);
+  return centre + own.emphasis * (moments_[state].mean - centre);
+}
+
+double CellMeans::Covariance(Pair pair, int partner, int state) const {
+  const int sign = pair == kParticleHole ? 1 : -1;
+  const auto product = [&](Complex a, Complex b) {
+    return a.real() * b.real() - sign * a.imag() * b.imag();
+  };
+  const Moments& first = moments_[partner];
+  const Moments& second = moments_[state];
+  const double emphasis = std::min(grid_.sharp_[partner].emphasis, grid_.sharp_[state].emphasis);
+  if (!first.is_linear && !second.is_linear) {
+    return emphasis * (MeanOfProduct(sign, partner, state) - product(first.mean, second.mean));
+  }
+  // A linear function sees only the linear part of the other.
+  double sum = 0;
+  for (int x = 0; x < 3; ++x) sum += product(first.slopes[x], second.slopes[x]);
+  return emphasis * sign * sum;
 }
 
 // With a and b linear on a segment, the mean of 1 / (a b) is y / (a_1 b_0 - a_0 b_1), where
 // y = ln(a_1 / a_0) - ln(b_1 / b_0). For small y that is (1 - y / 2) / (a_0 b_1).
-double CellMeans::Covariance(Pair pair, int partner, int state) const {
+double CellMeans::MeanOfProduct(int sign, int partner, int state) const {
   const int segments = grid_.segments_;
   const int paths = grid_.paths_;
   // The paths must cross both Fermi surfaces.
@@ -199,7 +236,6 @@ double CellMeans::Covariance(Pair pair, int partner, int state) const {
   const double* b = &grid_.nodes_(direction * paths * (segments + 1), state);
   const Complex* log_a = &logarithms_(direction * paths * segments, partner);
   const Complex* log_b = &logarithms_(direction * paths * segments, state);
-  const int sign = pair == kParticleHole ? 1 : -1;
   if (sign < 0) {
     a += paths * (segments + 1) - 1;
     log_a += paths * segments - 1;
@@ -218,11 +254,7 @@ double CellMeans::Covariance(Pair pair, int partner, int state) const {
       sum += (top.real() * bottom.real() + top.imag() * bottom.imag()) / std::norm(bottom);
     }
   }
-  const Complex first = singles_[partner];
-  const Complex second = singles_[state];
-  const double product = first.real() * second.real() - sign * first.imag() * second.imag();
-  return std::min(grid_.sharp_[partner].emphasis, grid_.sharp_[state].emphasis) *
-         (sum / (paths * segments) - product);
+  return sum / (paths * segments);
 }
 
 }  // namespace frg::unity

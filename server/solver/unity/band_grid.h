@@ -8,6 +8,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <array>
 #include <stop_token>
 #include <vector>
 
@@ -21,6 +22,7 @@ class BandGrid {
  public:
   struct State {
     int cell, band;
+    double range;  // of its energy, from one cell to the next
     // The factor on what its means add to the values at the centre. It is above 1 for the outermost
     // states, which makes up for all those beyond them.
     double emphasis;
@@ -86,11 +88,20 @@ class CellMeans {
   double Covariance(Pair pair, int partner, int state) const;
 
  private:
+  struct Moments {
+    Complex mean;
+    std::array<Complex, 3> slopes;  // the parts of g along the orthonormal linear functions
+    bool is_linear;                 // nearly
+  };
+
+  void TakeMoments(int state);
+  double MeanOfProduct(int sign, int partner, int state) const;
+
   const BandGrid& grid_;
   double frequency_;
   // ln((i w - e at the end) / (i w - e at the start)), as [direction][path][segment].
   Eigen::MatrixXcd logarithms_;
-  std::vector<Complex> singles_;
+  std::vector<Moments> moments_;
 };
 
 }  // namespace frg::unity

@@ -123,13 +123,12 @@ std::array<PlaneProducts, 2> TermsOf(const GridPropagator& propagator, Pair pair
 }  // namespace
 
 bool PrefersGrid(const Model& model, double accuracy) {
-  // A line's time grows with the cube of its block, and a chain has only one line. The grid's time
-  // grows quickly with the accuracy.
-  constexpr double kBlockInPlane = 12;
-  constexpr double kBlockInChain = 160;
+  // A line's time grows with the cube of its block, and the grid's with the accuracy. From these
+  // blocks on the grid is as quick at high scales, and much quicker at low ones.
+  constexpr std::array<double, 3> kLeastBlock = {160, 12, 20};
   const int block = model.lattice.size() * std::max(2, HoppingReach(model)[0]);
-  if (model.lattice.dimension == 1) return block > kBlockInChain;
-  return block >= kBlockInPlane * std::pow(std::max(1.0, 0.01 / accuracy), 0.4);
+  return block >= kLeastBlock.at(model.lattice.dimension - 1) *
+                      std::pow(std::max(1.0, 0.01 / accuracy), 0.4);
 }
 
 Mesh GridFor(const Parameters& parameters, Cell extent) {
@@ -181,7 +180,8 @@ GridLoops::Needed GridLoops::NeededEntries(Pair pair) const {
     const Bond& c = bonds[entry.second];
     return std::tuple(b.from, c.from, b.to, c.to, entry);
   });
-  needed.entries.erase(std::ranges::unique(needed.entries).begin(), needed.entries.end());
+  needed.entries.erase(std::unique(needed.entries.begin(), needed.entries.end()),
+                       needed.entries.end());
   return needed;
 }
 

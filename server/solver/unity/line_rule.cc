@@ -56,11 +56,11 @@ LineRules::LineRules(const Model& model, double mu, const Mesh& mesh, Cell exten
       resolution_(resolution),
       far_(mesh.points[1] / (resolution.far_lines * resolution.graded_step)) {}
 
-double LineRules::Span(double pole, int i) const {
+double LineRules::Span(double pole, int direction) const {
   // Far bands decay within 1.5 hoppings at any frequency, since their gap is 1/8 of their width.
-  const double decay_length =
-      std::max(velocities_[i] / pole, std::min(all_velocities_[i] / pole, 1.5 * reach_[i]));
-  return resolution_.decay_lengths * decay_length + margin_[i];
+  const double far = std::min(all_velocities_[direction] / pole, 1.5 * reach_[direction]);
+  return resolution_.decay_lengths * std::max(velocities_[direction] / pole, far) +
+         margin_[direction];
 }
 
 std::vector<Offset> LineRules::For(double pole, std::vector<LineSize> above) const {

@@ -252,7 +252,7 @@ std::vector<std::string> WantedFiles(const v1::System& system) {
     if (IsCrpa(term)) named.insert(named.end(), {term.u(), term.j()});
   }
   // A client leaves these out if there is no room for them after all others.
-  std::ranges::stable_partition(beside, [](const std::string& name) {
+  std::stable_partition(beside.begin(), beside.end(), [](const std::string& name) {
     return !absl::StrContains(name, "_tb.dat") && !absl::StrContains(name, ".wout");
   });
   named.insert(named.end(), beside.begin(), beside.end());

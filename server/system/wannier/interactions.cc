@@ -122,6 +122,7 @@ class InteractionExpander {
           Cell::Nearest(lattice_.orbitals[a].position - lattice_.orbitals[b].position) -
           around.Point(around.size() / 2);
       std::vector<Bond> near;
+      near.reserve(around.size());
       for (int i = 0; i < around.size(); ++i) near.push_back({a, b, corner + around.Point(i)});
       const double shortest = lattice_.Shells(near)[0] + 0.1;
       double repulsion = 0;
@@ -192,7 +193,7 @@ class InteractionExpander {
                             const std::string& file) {
     const std::vector<Operation> operations = OperationsToAverage(model, kExactTolerance);
     // Where symmetry mixes the functions, the entries that the files omit spoil it by a part of J.
-    const double mixing = orbitals_.basis || !OnlyPermute(operations) ? 20 : 1;
+    const double mixing = orbitals_.basis || !OnlyPermute(operations) ? 15 : 1;
     const double bond = std::max(StrongestBond(model), 1e-300);
     const double per_tolerance = mixing * vertex.Largest() / bond;
     SparseVertex mean = vertex.Averaged(operations);

@@ -290,6 +290,7 @@ class OrbitalReader {
                 system_.orbitals(static_cast<int>(furthest - steps.begin()) / spins_).name(),
                 distance(*furthest - origin), name_));
     std::vector<Cell> shifts;
+    shifts.reserve(steps.size());
     for (const Eigen::Vector3d& step : steps) {
       shifts.push_back(
           plane_.InFile(Cell::Nearest(step - origin) - Cell::Nearest(steps[0] - origin)));
@@ -302,6 +303,7 @@ class OrbitalReader {
     constexpr double kRoughness = 1e-2;
     const ByCell hoppings = plane_.Cut(functions_.hoppings);
     std::vector<Eigen::Vector3d> positions;
+    positions.reserve(lattice_.orbitals.size());
     for (const Orbital& orbital : lattice_.orbitals) positions.push_back(orbital.position);
     std::vector<Cell> shifts = ShiftsToShortenHoppings(hoppings, positions);
     for (int a = 0; a < lattice_.size(); ++a) shifts[a] = shifts[a - a % spins_];
