@@ -100,4 +100,4 @@ def test_old_flows_of_systems_name_their_rule_and_patch_flows_do_not(bin_dir, tm
             assert "version 1 of the truncated-unity solver" in job.note
         assert {job.note for job in (client.get("net"), *client.flows(LINE["name"]))} == {None}
         again = client.submit(system=stored_sample.CHAIN, u=3, mesh=8, range=1)
-        assert (again.cached, again.solver_version, again.note) == (False, 2, None)
+        assert (again.cached, again.solver_version, again.note) == (False, 3, None)
