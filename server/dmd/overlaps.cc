@@ -3,7 +3,7 @@
 #include <tbb/parallel_reduce.h>
 
 #include "server/dmd/product_kernels.h"
-#include "server/solver/parallel.h"
+#include "server/numerics/parallel.h"
 
 namespace frg {
 namespace {

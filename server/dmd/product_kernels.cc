@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "server/solver/kernels/arrays.h"
+#include "server/numerics/arrays.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "server/dmd/product_kernels.cc"

@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_format.h"
 #include "common/status.h"
-#include "server/solver/parallel.h"
+#include "server/numerics/parallel.h"
 
 namespace frg {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/messages.h"
-#include "server/solver/kernels/arrays.h"
+#include "server/numerics/arrays.h"
 
 namespace frg {
 

@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_join.h"
 #include "common/status.h"
-#include "server/solver/quadrature.h"
+#include "server/numerics/quadrature.h"
 
 namespace frg {
 namespace {

@@ -18,5 +18,5 @@ add_library(frg_system
 target_include_directories(frg_system PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(frg_system
   PUBLIC frg_common Eigen3::Eigen absl::statusor
-  PRIVATE Boost::headers OpenSSL::Crypto TBB::tbb muparser::muparser tomlplusplus::tomlplusplus)
+  PRIVATE frg_numerics OpenSSL::Crypto muparser::muparser tomlplusplus::tomlplusplus)
 target_compile_options(frg_system PRIVATE -O2)  # it has no hot loops, and this builds faster

@@ -8,7 +8,7 @@
 
 #include "common/eigensolver.h"
 #include "common/stop.h"
-#include "server/solver/find_root.h"
+#include "server/numerics/find_root.h"
 #include "server/system/zone.h"
 
 namespace frg {

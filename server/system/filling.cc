@@ -7,7 +7,7 @@
 
 #include "common/numbers.h"
 #include "common/status.h"
-#include "server/solver/find_root.h"
+#include "server/numerics/find_root.h"
 #include "server/system/bands.h"
 
 namespace frg {

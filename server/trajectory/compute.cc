@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "common/status.h"
-#include "server/solver/step_shape.h"
+#include "server/numerics/step_shape.h"
 #include "server/trajectory/frame_codec.h"
 
 namespace frg {

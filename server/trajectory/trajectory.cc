@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "common/status.h"
-#include "server/solver/parallel.h"
-#include "server/solver/step_shape.h"
+#include "server/numerics/parallel.h"
+#include "server/numerics/step_shape.h"
 #include "server/trajectory/frame_codec.h"
 
 namespace frg {

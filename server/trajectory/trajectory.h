@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "frg/stored/result.pb.h"
-#include "server/solver/kernels/arrays.h"
+#include "server/numerics/arrays.h"
 
 namespace frg {
 

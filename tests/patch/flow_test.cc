@@ -3,7 +3,7 @@
 
 #include <numbers>
 
-#include "server/solver/dormand_prince.h"
+#include "server/numerics/dormand_prince.h"
 #include "tests/patch/solve.h"
 
 namespace frg {

@@ -3,7 +3,7 @@
 #include <future>
 
 #include "absl/strings/str_replace.h"
-#include "server/solver/step_shape.h"
+#include "server/numerics/step_shape.h"
 #include "server/solver/unity/cost.h"
 #include "server/solver/unity/spectrum.h"
 #include "tests/unity/solve.h"

@@ -2,7 +2,7 @@
 #include <Eigen/Eigenvalues>
 #include <numbers>
 
-#include "server/solver/find_root.h"
+#include "server/numerics/find_root.h"
 #include "server/solver/unity/request.h"
 #include "server/solver/unity/responses.h"
 #include "tests/unity/solve.h"

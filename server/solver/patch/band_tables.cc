@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/solver/parallel.h"
+#include "server/numerics/parallel.h"
 #include "server/solver/patch/square_lattice/interaction.h"
 
 namespace frg {

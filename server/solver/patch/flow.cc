@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "common/status.h"
-#include "server/solver/dormand_prince.h"
-#include "server/solver/find_root.h"
+#include "server/numerics/dormand_prince.h"
+#include "server/numerics/find_root.h"
+#include "server/numerics/step_shape.h"
 #include "server/solver/patch/response_equation.h"
-#include "server/solver/step_shape.h"
 
 namespace frg {
 namespace {

@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "common/status.h"
-#include "server/solver/parallel.h"
+#include "server/numerics/parallel.h"
 #include "server/solver/patch/kernels/pole_sums.h"
 #include "server/solver/patch/square_lattice/shifted_energies.h"
 #include "server/solver/patch/symmetry.h"

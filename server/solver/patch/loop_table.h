@@ -20,7 +20,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "server/solver/kernels/arrays.h"
+#include "server/numerics/arrays.h"
 #include "server/solver/patch/square_lattice/patch_rule.h"
 #include "server/solver/patch/square_lattice/patches.h"
 #include "server/solver/patch/square_lattice/transfers.h"

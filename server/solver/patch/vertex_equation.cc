@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "server/solver/parallel.h"
+#include "server/numerics/parallel.h"
 
 namespace frg {
 namespace {

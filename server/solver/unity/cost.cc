@@ -8,7 +8,7 @@
 #include "common/memo.h"
 #include "common/numbers.h"
 #include "common/status.h"
-#include "server/solver/step_shape.h"
+#include "server/numerics/step_shape.h"
 #include "server/solver/unity/followers.h"
 #include "server/solver/unity/grid_loops.h"
 #include "server/solver/unity/line_propagator.h"

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "common/eigensolver.h"
-#include "server/solver/parallel.h"
+#include "server/numerics/parallel.h"
 #include "server/solver/unity/cancel.h"
 #include "server/solver/unity/kernels/lanes.h"
 

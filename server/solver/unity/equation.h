@@ -3,7 +3,7 @@
 
 #include <stop_token>
 
-#include "server/solver/kernels/arrays.h"
+#include "server/numerics/arrays.h"
 #include "server/solver/unity/layout.h"
 #include "server/solver/unity/shared_map.h"
 

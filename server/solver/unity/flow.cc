@@ -5,9 +5,9 @@
 
 #include "common/numbers.h"
 #include "common/status.h"
-#include "server/solver/dormand_prince.h"
-#include "server/solver/find_root.h"
-#include "server/solver/step_shape.h"
+#include "server/numerics/dormand_prince.h"
+#include "server/numerics/find_root.h"
+#include "server/numerics/step_shape.h"
 #include "server/solver/unity/cancel.h"
 #include "server/solver/unity/equation.h"
 #include "server/solver/unity/followers.h"

@@ -7,7 +7,7 @@
 #include <set>
 #include <tuple>
 
-#include "server/solver/parallel.h"
+#include "server/numerics/parallel.h"
 #include "server/solver/unity/cancel.h"
 #include "server/solver/unity/grid_propagator.h"
 #include "server/solver/unity/kernels/products.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/solver/parallel.h"
+#include "server/numerics/parallel.h"
 #include "server/solver/unity/cancel.h"
 #include "server/solver/unity/kernels/products.h"
 

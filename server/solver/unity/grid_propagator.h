@@ -9,7 +9,7 @@
 #include <array>
 #include <stop_token>
 
-#include "server/solver/kernels/arrays.h"
+#include "server/numerics/arrays.h"
 #include "server/solver/unity/band_grid.h"
 
 namespace frg::unity {

@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "server/solver/kernels/arrays.h"
+#include "server/numerics/arrays.h"
 #include "server/solver/unity/blocks.h"
 #include "server/solver/unity/bonds.h"
 #include "server/system/model.h"

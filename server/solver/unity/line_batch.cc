@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/inlined_vector.h"
-#include "server/solver/parallel.h"
+#include "server/numerics/parallel.h"
 
 namespace frg::unity {
 

@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "common/eigensolver.h"
-#include "server/solver/quadrature.h"
+#include "server/numerics/quadrature.h"
 #include "server/solver/unity/line_propagator.h"
 #include "server/system/bands.h"
 

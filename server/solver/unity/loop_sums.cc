@@ -4,7 +4,7 @@
 #include <map>
 #include <numbers>
 
-#include "server/solver/parallel.h"
+#include "server/numerics/parallel.h"
 #include "server/solver/unity/cancel.h"
 #include "server/solver/unity/kernels/products.h"
 #include "server/solver/unity/line_batch.h"

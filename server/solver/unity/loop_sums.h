@@ -19,7 +19,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "server/solver/kernels/arrays.h"
+#include "server/numerics/arrays.h"
 #include "server/solver/unity/layout.h"
 #include "server/solver/unity/line_rule.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "server/solver/parallel.h"
+#include "server/numerics/parallel.h"
 #include "server/solver/unity/kernels/lanes.h"
 #include "server/solver/unity/resolution.h"
 #include "server/system/zone.h"

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "common/eigensolver.h"
-#include "server/solver/parallel.h"
+#include "server/numerics/parallel.h"
 #include "server/solver/unity/cancel.h"
 
 namespace frg::unity {

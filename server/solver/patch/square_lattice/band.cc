@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numbers>
 
-#include "server/solver/find_root.h"
-#include "server/solver/quadrature.h"
+#include "server/numerics/find_root.h"
+#include "server/numerics/quadrature.h"
 
 namespace frg {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <numeric>
 
-#include "server/solver/quadrature.h"
+#include "server/numerics/quadrature.h"
 
 namespace frg {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "server/solver/find_root.h"
+#include "server/numerics/find_root.h"
 #include "server/solver/patch/symmetry.h"
 
 namespace frg {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/solver/kernels/arrays.h"
+#include "server/numerics/arrays.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "server/solver/unity/kernels/lanes.cc"

@@ -7,7 +7,7 @@
 #include <functional>
 
 #include "absl/status/status.h"
-#include "server/solver/kernels/arrays.h"
+#include "server/numerics/arrays.h"
 
 namespace frg {
 

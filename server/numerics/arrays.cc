@@ -1,13 +1,13 @@
-#include "server/solver/kernels/arrays.h"
+#include "server/numerics/arrays.h"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "server/solver/parallel.h"
+#include "server/numerics/parallel.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "server/solver/kernels/arrays.cc"
+#define HWY_TARGET_INCLUDE "server/numerics/arrays.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -1,4 +1,4 @@
-#include "server/solver/quadrature.h"
+#include "server/numerics/quadrature.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,11 +1,11 @@
-#include "server/solver/dormand_prince.h"
+#include "server/numerics/dormand_prince.h"
 
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
 
 #include "absl/container/inlined_vector.h"
-#include "server/solver/step_shape.h"
+#include "server/numerics/step_shape.h"
 
 namespace frg {
 namespace {
