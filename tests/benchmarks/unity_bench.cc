@@ -7,10 +7,10 @@
 #include <random>
 
 #include "common/status.h"
-#include "server/solver/unity/equation.h"
+#include "server/solver/unity/equation/equation.h"
 #include "server/solver/unity/flow.h"
 #include "server/solver/unity/kernels/products.h"
-#include "server/solver/unity/spectrum.h"
+#include "server/solver/unity/results/spectrum.h"
 #include "server/solver/unity/unity_problem.h"
 #include "server/trajectory/frame_codec.h"
 

@@ -1,6 +1,6 @@
 // Small systems whose files invite a wrong answer, each with the right one.
 #include "google/protobuf/text_format.h"
-#include "server/solver/unity/responses.h"
+#include "server/solver/unity/equation/responses.h"
 #include "server/solver/unity/unity_problem.h"
 #include "server/solver/unity/unity_space.h"
 #include "server/trajectory/compute.h"

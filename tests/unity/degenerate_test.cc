@@ -2,9 +2,9 @@
 #include <Eigen/LU>
 #include <numbers>
 
-#include "server/solver/unity/equation.h"
-#include "server/solver/unity/line_propagator.h"
-#include "server/solver/unity/line_rule.h"
+#include "server/solver/unity/equation/equation.h"
+#include "server/solver/unity/loops/line_propagator.h"
+#include "server/solver/unity/loops/line_rule.h"
 #include "tests/unity/round_systems.h"
 #include "tests/unity/solve.h"
 

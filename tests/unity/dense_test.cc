@@ -3,7 +3,7 @@
 #include <Eigen/LU>
 #include <numbers>
 
-#include "server/solver/unity/equation.h"
+#include "server/solver/unity/equation/equation.h"
 #include "tests/unity/solve.h"
 
 namespace frg::unity {

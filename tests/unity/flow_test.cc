@@ -5,7 +5,7 @@
 #include "absl/strings/str_replace.h"
 #include "server/numerics/step_shape.h"
 #include "server/solver/unity/cost.h"
-#include "server/solver/unity/spectrum.h"
+#include "server/solver/unity/results/spectrum.h"
 #include "tests/unity/solve.h"
 
 namespace frg::unity {

@@ -8,7 +8,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_replace.h"
-#include "server/solver/unity/responses.h"
+#include "server/solver/unity/equation/responses.h"
 #include "tests/unity/solve.h"
 
 namespace frg::unity {

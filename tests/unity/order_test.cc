@@ -1,7 +1,7 @@
 // Names and shapes of known orders: of eigenvectors written down here, and of flows.
 #include <functional>
 
-#include "server/solver/unity/shapes.h"
+#include "server/solver/unity/results/shapes.h"
 #include "tests/unity/solve.h"
 
 namespace frg::unity {

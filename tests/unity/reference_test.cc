@@ -3,8 +3,8 @@
 #include <numbers>
 
 #include "server/numerics/find_root.h"
+#include "server/solver/unity/equation/responses.h"
 #include "server/solver/unity/request.h"
-#include "server/solver/unity/responses.h"
 #include "tests/unity/solve.h"
 
 namespace frg::unity {

@@ -9,10 +9,10 @@
 #include "server/numerics/find_root.h"
 #include "server/numerics/step_shape.h"
 #include "server/solver/unity/cancel.h"
-#include "server/solver/unity/equation.h"
+#include "server/solver/unity/equation/equation.h"
+#include "server/solver/unity/equation/responses.h"
 #include "server/solver/unity/followers.h"
-#include "server/solver/unity/responses.h"
-#include "server/solver/unity/spectrum.h"
+#include "server/solver/unity/results/spectrum.h"
 
 namespace frg::unity {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/solver/unity/orders.h"
 #include "server/solver/unity/parameters.h"
+#include "server/solver/unity/results/orders.h"
 #include "server/solver/unity/tables.h"
 
 namespace frg::unity {

@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "common/status.h"
-#include "server/solver/unity/spectrum.h"
+#include "server/solver/unity/results/spectrum.h"
 
 namespace frg::unity {
 namespace {

@@ -6,7 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "common/numbers.h"
 #include "common/status.h"
-#include "server/solver/unity/bonds.h"
+#include "server/solver/unity/equation/bonds.h"
 #include "server/solver/unity/truncation.h"
 
 namespace frg::unity {

@@ -12,10 +12,10 @@
 
 #include "absl/status/statusor.h"
 #include "server/solver/problem.h"
-#include "server/solver/unity/layout.h"
-#include "server/solver/unity/loop_table.h"
+#include "server/solver/unity/equation/layout.h"
+#include "server/solver/unity/equation/shared_map.h"
+#include "server/solver/unity/loops/loop_table.h"
 #include "server/solver/unity/parameters.h"
-#include "server/solver/unity/shared_map.h"
 
 namespace frg::unity {
 

@@ -7,7 +7,7 @@
 
 #include "common/numbers.h"
 #include "common/status.h"
-#include "server/solver/unity/bonds.h"
+#include "server/solver/unity/equation/bonds.h"
 
 namespace frg::unity {
 namespace {

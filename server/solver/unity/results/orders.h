@@ -1,0 +1,60 @@
+// The modes that diverge, as orders. server/orders names them; there is no list of candidates.
+#pragma once
+
+#include <Eigen/Core>
+#include <map>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "server/orders/naming.h"
+#include "server/solver/unity/equation/layout.h"
+
+namespace frg::unity {
+
+// Eigenvalues within this share of the lowest are tied with it. That moves a scale far less than
+// the accuracy, and a perturbation that is too small to matter may decide between them.
+inline constexpr double kTie = 0.01;
+
+// The eigenvectors of one channel's W(q) that share an eigenvalue.
+struct Multiplet {
+  int degeneracy() const { return static_cast<int>(eigenvectors.cols()); }
+
+  int channel;  // as in channels.h
+  int star;
+  Eigen::Vector3d q;  // in units of the reciprocal vectors; its whole star is equivalent
+  double eigenvalue;
+  Eigen::MatrixXcd eigenvectors;  // orthonormal columns over the bonds, as in bonds.h
+  bool has_close_mode = false;    // another eigenvalue at this q differs by a few percent at most
+};
+
+struct Order : Multiplet, orders::Description {
+  bool incommensurate;  // q is no symmetric point of the zone
+  double site_weight;   // on the bonds of length 0
+  // By pair of orbitals and length, such as "A-B 0.5". Those below 1% are left out.
+  std::map<std::string, double> bond_weights;
+};
+
+// Vectors over the layout's bonds, as columns.
+orders::Wave WaveOf(const Layout& layout, Pair pair, const Eigen::Vector3d& q,
+                    const Eigen::MatrixXcd& vectors);
+
+Order NameOrder(orders::Namer& namer, const Layout& layout, Multiplet multiplet);
+
+// Of one channel at one star.
+Multiplet LowestMultiplet(const Layout& layout, absl::Span<const float> state, int channel,
+                          int star);
+
+// The lowest of all. A tie goes to the most symmetric q, and then to the first channel.
+Multiplet LeadingMultiplet(const Layout& layout, absl::Span<const float> state,
+                           const std::stop_token& stop = {});
+
+// The leading order, and then those of other names that have at least half of its eigenvalue at a
+// local minimum over q. Throws StatusError if `stop` is requested.
+std::vector<Order> FindOrders(orders::Namer& namer, const Layout& layout,
+                              absl::Span<const float> state, const std::stop_token& stop = {});
+
+// The point group of the flow: of the system, less what the mesh or the range break.
+std::string PointGroupName(const Layout& layout);
+
+}  // namespace frg::unity
