@@ -59,11 +59,11 @@ void AnotherU(benchmark::State& state, const BenchCase& bench) {
 struct Stopped {
   explicit Stopped(const BenchCase& bench)
       : parameters(bench.ToParameters()),
-        shared(tables.For(parameters, OrThrow(LayoutOf(parameters, bench.use_symmetry)), {})),
+        shared(tables.For(parameters, OrThrow(LayoutOf(parameters, bench.use_symmetry)))),
         frame(OrThrow(SolveFlow(parameters, tables, {.use_symmetry = bench.use_symmetry})).state),
         couplings(shared.layout.StateOf(frame)),
         out(couplings.size()) {
-    shared.loops.Evaluate({15, {1}}, {}, loops);
+    shared.loops.Evaluate({15, {1}}, loops);
   }
 
   Parameters parameters;
@@ -79,7 +79,7 @@ void CountFlops(benchmark::State& state, double per_iteration) {
 void Products(benchmark::State& state, Stopped& flow) {
   const Layout& layout = flow.shared.layout;
   while (state.KeepRunning()) {
-    LadderGains(layout, flow.couplings.data(), flow.loops, {}, flow.out.data());
+    LadderGains(layout, flow.couplings.data(), flow.loops, flow.out.data());
   }
   // One whole product and one triangle, at the stars without their padding.
   double flops = 0;

@@ -33,7 +33,7 @@ Eigen::VectorXcd Transform(const Line& line, double k_1, int orbitals) {
 void ExpectResolvent(const Model& model, Complex energy, Eigen::Vector3d k) {
   SCOPED_TRACE(testing::Message() << "energy " << energy << ", k " << k.transpose());
   const int n = model.lattice.size();
-  const Line line = SolveLines(model, energy, 1e-6, {k}, {})[0];
+  const Line line = SolveLines(model, energy, 1e-6, {k})[0];
   std::vector<double> points = {0.3};
   for (const Line::Side& side : line.sides) {
     // Loops multiply two amplitudes in single precision.

@@ -163,7 +163,7 @@ class DenseFlow {
 void ExpectSameSteps(const Parameters& parameters) {
   OrThrow(parameters.Check());
   const Tables tables;
-  const Tables::Shared& shared = tables.For(parameters, OrThrow(LayoutOf(parameters)), {});
+  const Tables::Shared& shared = tables.For(parameters, OrThrow(LayoutOf(parameters)));
   const Layout& layout = shared.layout;
   const Model model = InternalModel(parameters);
   const DenseFlow dense(model, layout.bonds().all(),
@@ -178,8 +178,8 @@ void ExpectSameSteps(const Parameters& parameters) {
         kLength *
         dense.Slope(vertex,
                     kTopPole * std::exp(-pole * Resolution(parameters.accuracy).pole_spacing));
-    shared.loops.Evaluate({pole, {1}}, {}, loops);
-    LadderGains(layout, state.data(), loops, {}, slope.data());
+    shared.loops.Evaluate({pole, {1}}, loops);
+    LadderGains(layout, state.data(), loops, slope.data());
     AddSharedEntries(layout, shared.entries, slope.data());
     for (size_t i = 0; i < state.size(); ++i) state[i] += kLength * slope[i];
   }

@@ -15,7 +15,7 @@ Eigen::VectorXf LoopsAt(Parameters parameters, double scale, bool uses_grid) {
       .Evaluate(PoleExpansion(Regulator::kTemperature, resolution.pole_spacing,
                               resolution.Window(Regulator::kTemperature))
                     .Above(scale),
-                {}, loops);
+                loops);
   return Eigen::VectorXf::Map(loops.data(), std::ssize(loops));
 }
 

@@ -5,10 +5,10 @@
 
 #include "common/numbers.h"
 #include "common/status.h"
+#include "common/stop.h"
 #include "server/numerics/dormand_prince.h"
 #include "server/numerics/find_root.h"
 #include "server/numerics/step_shape.h"
-#include "server/solver/unity/cancel.h"
 #include "server/solver/unity/equation/equation.h"
 #include "server/solver/unity/equation/responses.h"
 #include "server/solver/unity/followers.h"
@@ -66,7 +66,7 @@ class FlowRun {
     if (result_.diverged) {
       orders::Namer namer(OrThrow(parameters_.system->Evaluate(parameters_.values)), parameters_.mu,
                           parameters_.level->bands, *parameters_.level->skeleton);
-      result_.orders = FindOrders(namer, layout_, state_, options_.stop);
+      result_.orders = FindOrders(namer, layout_, state_);
       if (followers_ != nullptr) LetFollowersLead(namer);
     }
     result_.group = PointGroupName(layout_);
@@ -80,17 +80,14 @@ class FlowRun {
   }
 
   double LowestAnywhere(int channel) const {
-    const double on_mesh = FindLowest(layout_, state_, channel, options_.stop).eigenvalue;
+    const double on_mesh = FindLowest(layout_, state_, channel).eigenvalue;
     if (followers_ == nullptr) return on_mesh;
-    return std::min(
-        on_mesh,
-        FindLowest(followers_->layout, FollowerState(), channel, options_.stop).eigenvalue);
+    return std::min(on_mesh, FindLowest(followers_->layout, FollowerState(), channel).eigenvalue);
   }
 
   // If one of them has stopped the flow. The mesh's orders then compete.
   void LetFollowersLead(orders::Namer& namer) {
-    const Lowest lowest =
-        FindLowest(followers_->layout, FollowerState(), kAllChannels, options_.stop);
+    const Lowest lowest = FindLowest(followers_->layout, FollowerState(), kAllChannels);
     std::vector<Order>& orders = result_.orders;
     if (orders[0].eigenvalue <= (1 - kTie) * lowest.eigenvalue) return;
     Order leader = NameOrder(
@@ -134,6 +131,8 @@ class FlowRun {
     const double last_l =
         std::log(parameters_.start_scale() / std::max(parameters_.scale_min, resolved));
     for (bool ended = false; !ended;) {
+      // PollStop() asks only every few milliseconds, which are many steps of a small flow.
+      FRG_RETURN_IF_ERROR(Until(options_.stop)());
       FRG_RETURN_IF_ERROR(stepper.Step());
       if (options_.on_frame) options_.on_frame(ToFrame(state_));
 
@@ -170,22 +169,21 @@ class FlowRun {
 
   // `rate` is dl over the step of the integrator's own variable.
   void Slope(double scale, double rate, const float* state, float* slope) {
-    ThrowIfStopped(options_.stop);
+    PollStop();
     if (scale != loops_scale_ || rate != loops_rate_) {
       PoleWeights poles = poles_.At(scale);
       for (float& weight : poles.weights) weight *= static_cast<float>(rate);
-      shared_.loops.Evaluate(poles, options_.stop, loops_);
-      if (followers_ != nullptr) followers_->loops.Evaluate(poles, options_.stop, follower_loops_);
+      shared_.loops.Evaluate(poles, loops_);
+      if (followers_ != nullptr) followers_->loops.Evaluate(poles, follower_loops_);
       loops_scale_ = scale;
       loops_rate_ = rate;
     }
-    LadderGains(layout_, state, loops_, options_.stop, slope);
+    LadderGains(layout_, state, loops_, slope);
     PassiveGains passive;
     if (followers_ != nullptr) {
       passive = {static_cast<size_t>(followers_->layout.padded_stars()), followers_->waves.data(),
                  slope + first_follower_};
-      LadderGains(followers_->layout, state + first_follower_, follower_loops_, options_.stop,
-                  passive.gains);
+      LadderGains(followers_->layout, state + first_follower_, follower_loops_, passive.gains);
     }
     if (options_.share_entries) AddSharedEntries(layout_, shared_.entries, slope, passive);
     responses_.Slope(state, loops_, slope);
@@ -235,8 +233,8 @@ absl::StatusOr<FlowResult> RunWithFollowers(const Parameters& parameters,
       .share_entries = options.share_entries};
   std::optional<FlowRun> scout(std::in_place, parameters, shared, quiet);
   FRG_RETURN_IF_ERROR(scout->Integrate());
-  std::optional<Layout> chosen = ChooseFollowers(parameters, shared.layout, scout->state(),
-                                                 scout->final_scale(), options.stop);
+  std::optional<Layout> chosen =
+      ChooseFollowers(parameters, shared.layout, scout->state(), scout->final_scale());
   if (!chosen && !options.on_frame) {
     for (const auto& [scale, size] : steps) {
       if (options.on_step) options.on_step(scale, size);
@@ -254,9 +252,9 @@ absl::StatusOr<FlowResult> RunWithFollowers(const Parameters& parameters,
 absl::StatusOr<FlowResult> SolveFlow(const Parameters& parameters, const Tables& tables,
                                      const FlowOptions& options) {
   FRG_RETURN_IF_ERROR(parameters.Check());
-  return Guarded([&]() -> absl::StatusOr<FlowResult> {
+  return Stoppable(Until(options.stop), [&]() -> absl::StatusOr<FlowResult> {
     const Tables::Shared& shared =
-        tables.For(parameters, OrThrow(LayoutOf(parameters, options.use_symmetry)), options.stop);
+        tables.For(parameters, OrThrow(LayoutOf(parameters, options.use_symmetry)));
     return parameters.zoom > 1 ? RunWithFollowers(parameters, shared, options)
                                : Run(parameters, shared, options);
   });

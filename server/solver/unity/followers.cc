@@ -24,8 +24,7 @@ bool MeshResolves(const Parameters& parameters, double scale) {
 }  // namespace
 
 std::optional<Layout> ChooseFollowers(const Parameters& parameters, const Layout& layout,
-                                      const Floats& state, double scale,
-                                      const std::stop_token& stop) {
+                                      const Floats& state, double scale) {
   // Calibrated on flows with finer meshes; docs/accuracy.md has the result.
   constexpr double kDoubtful = 0.2;
   constexpr double kFading = 1.5;
@@ -34,7 +33,7 @@ std::optional<Layout> ChooseFollowers(const Parameters& parameters, const Layout
   const double ceiling = -kDoubtful * parameters.vstop;
   std::vector<double> lowest(layout.star_count(), ceiling);
   for (int channel = 0; channel < std::ssize(layout.channels()); ++channel) {
-    std::vector<double> own = LowestByStar(layout, state, channel, ceiling, stop);
+    std::vector<double> own = LowestByStar(layout, state, channel, ceiling);
     // With time reversal, Cooper's peak is at q = 0 exactly.
     if (layout.channels()[channel].pair == kParticleParticle &&
         TimeReversal(layout.operations()) != nullptr) {

@@ -7,7 +7,6 @@
 #pragma once
 
 #include <optional>
-#include <stop_token>
 
 #include "server/solver/unity/tables.h"
 
@@ -19,8 +18,7 @@ inline constexpr int kMostFollowers = 128;
 // eigenvalues of `state`, which is in the system's units. None if those are far from -vstop, or if
 // its `scale` is so high that the mesh resolves all peaks.
 std::optional<Layout> ChooseFollowers(const Parameters& parameters, const Layout& layout,
-                                      const Floats& state, double scale,
-                                      const std::stop_token& stop);
+                                      const Floats& state, double scale);
 
 struct Followers {
   Followers(const Parameters& parameters, Layout layout, const SharedMap& map);

@@ -38,18 +38,17 @@ absl::StatusOr<Layout> LayoutOf(const Parameters& parameters, bool use_symmetry)
                 splits ? FindTranslation(model, kExactTolerance) : std::nullopt);
 }
 
-Tables::Shared::Shared(const Parameters& parameters, Layout layout, const std::stop_token& stop)
+Tables::Shared::Shared(const Parameters& parameters, Layout layout)
     : layout(std::move(layout)),
-      entries(BuildSharedMap(this->layout, stop)),
+      entries(BuildSharedMap(this->layout)),
       loops(parameters, this->layout) {}
 
-const Tables::Shared& Tables::For(const Parameters& parameters, Layout layout,
-                                  const std::stop_token& stop) const {
+const Tables::Shared& Tables::For(const Parameters& parameters, Layout layout) const {
   std::unique_lock lock(mutex_);
   Slot& slot = slots_[absl::StrCat(parameters.BandKey(), parameters.zoom, SymmetryKey(layout))];
   lock.unlock();
   tbb::collaborative_call_once(slot.once, [&] {
-    slot.shared = std::make_unique<const Shared>(parameters, std::move(layout), stop);
+    slot.shared = std::make_unique<const Shared>(parameters, std::move(layout));
     slot.ready = true;
   });
   return *slot.shared;

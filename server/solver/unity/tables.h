@@ -7,7 +7,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <stop_token>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -28,7 +27,7 @@ class Tables final : public frg::Tables {
  public:
   // An interaction may break a symmetry of the bands, so there is one of these for each symmetry.
   struct Shared {
-    Shared(const Parameters& parameters, Layout layout, const std::stop_token& stop);
+    Shared(const Parameters& parameters, Layout layout);
 
     Layout layout;
     SharedMap entries;
@@ -36,7 +35,7 @@ class Tables final : public frg::Tables {
   };
 
   // Throws StatusError.
-  const Shared& For(const Parameters& parameters, Layout layout, const std::stop_token& stop) const;
+  const Shared& For(const Parameters& parameters, Layout layout) const;
 
   size_t bytes() const override;
 

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "common/eigensolver.h"
+#include "common/stop.h"
 #include "server/numerics/parallel.h"
-#include "server/solver/unity/cancel.h"
 #include "server/solver/unity/kernels/lanes.h"
 
 namespace frg::unity {
@@ -93,8 +93,7 @@ Floats BareState(const Model& model, const Layout& layout) {
   return state;
 }
 
-void LadderGains(const Layout& layout, const float* state, const Floats& loops,
-                 const std::stop_token& stop, float* gains) {
+void LadderGains(const Layout& layout, const float* state, const Floats& loops, float* gains) {
   struct Task {
     const Block* block;
     size_t in_state, in_loops;
@@ -114,8 +113,9 @@ void LadderGains(const Layout& layout, const float* state, const Floats& loops,
       }
     }
   }
+  const int between_polls = static_cast<int>(1 + 100'000 / cost);  // a poll reads the clock
   ParallelFor(static_cast<int>(tasks.size()), cost, [&](int index) {
-    ThrowIfStopped(stop);
+    if (index % between_polls == 0) PollStop();
     const auto [block, in_state, in_loops] = tasks[index];
     LadderGain(block->size(), block->is_real, stride, state + in_state, &loops[in_loops],
                gains + in_state);

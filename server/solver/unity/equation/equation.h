@@ -1,8 +1,6 @@
 // The flow equation of channels.h, on the states of layout.h.
 #pragma once
 
-#include <stop_token>
-
 #include "server/numerics/arrays.h"
 #include "server/solver/unity/equation/layout.h"
 #include "server/solver/unity/equation/shared_map.h"
@@ -18,10 +16,8 @@ double FreeLevelScale(const Model& model, double mu);
 // The couplings of the model's interaction. Each has all entries of V that fit its patterns.
 Floats BareState(const Model& model, const Layout& layout);
 
-// -W L W for each channel and q. `loops` is as PoleLoops::values. Throws StatusError if `stop` is
-// requested.
-void LadderGains(const Layout& layout, const float* state, const Floats& loops,
-                 const std::stop_token& stop, float* gains);
+// -W L W for each channel and q. `loops` is as PoleLoops::values.
+void LadderGains(const Layout& layout, const float* state, const Floats& loops, float* gains);
 
 // Gains at further wave vectors, which take the shared entries and give none.
 struct PassiveGains {

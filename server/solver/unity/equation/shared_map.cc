@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "absl/container/flat_hash_map.h"
-#include "server/solver/unity/cancel.h"
+#include "common/stop.h"
 
 namespace frg::unity {
 namespace {
@@ -47,8 +47,7 @@ int64_t KeyOf(const Entry& entry) {
 
 class MapBuilder {
  public:
-  MapBuilder(const Layout& layout, const std::stop_token& stop)
-      : layout_(layout), bonds_(layout_.bonds()), stop_(stop) {
+  MapBuilder(const Layout& layout) : layout_(layout), bonds_(layout_.bonds()) {
     const int orbitals = layout_.lattice().size();
     between_.resize(static_cast<size_t>(orbitals) * orbitals);
     for (const Bond& bond : bonds_.all()) {
@@ -71,7 +70,7 @@ class MapBuilder {
       SharedMap::Synthesis& synthesis = map_.syntheses.emplace_back();
       for (const Block& block : layout_.blocks(layout_.channels()[channel].pair)) {
         block.ForEachEntry([&](int /*entry*/, int row, int column, Complex unit) {
-          ThrowIfStopped(stop_);
+          PollStop();
           // As in Layout::Store, one bond of the row's basis vector stands for all.
           const auto& [b, left] = block.basis[row][0];
           for (const auto& [c, right] : block.basis[column]) {
@@ -276,7 +275,6 @@ class MapBuilder {
   SharedMap map_;
   const Layout& layout_;
   const BondSet& bonds_;
-  const std::stop_token& stop_;
   std::vector<std::vector<Cell>> between_;                 // the bonds' cells, by their orbitals
   std::array<std::vector<std::vector<Place>>, 2> places_;  // by Pair and bond
   absl::flat_hash_map<std::array<int64_t, 3>, int> wave_indices_;
@@ -288,9 +286,7 @@ class MapBuilder {
 
 }  // namespace
 
-SharedMap BuildSharedMap(const Layout& layout, const std::stop_token& stop) {
-  return MapBuilder(layout, stop).Build();
-}
+SharedMap BuildSharedMap(const Layout& layout) { return MapBuilder(layout).Build(); }
 
 Floats SharedMap::Waves(const Layout& layout, bool weighted) const {
   const size_t stride = layout.padded_stars();

@@ -11,7 +11,6 @@
 #pragma once
 
 #include <array>
-#include <stop_token>
 #include <vector>
 
 #include "server/numerics/arrays.h"
@@ -57,7 +56,6 @@ struct SharedMap {
   std::vector<Synthesis> syntheses;  // by channel
 };
 
-// Throws StatusError if `stop` is requested.
-SharedMap BuildSharedMap(const Layout& layout, const std::stop_token& stop);
+SharedMap BuildSharedMap(const Layout& layout);
 
 }  // namespace frg::unity

@@ -1,14 +1,12 @@
 #include "server/solver/unity/loops/band_grid.h"
 
-#include <tbb/parallel_for.h>
-
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 
 #include "common/eigensolver.h"
+#include "common/stop.h"
 #include "server/numerics/parallel.h"
-#include "server/solver/unity/cancel.h"
 #include "server/system/bands.h"
 
 namespace frg::unity {
@@ -19,15 +17,14 @@ Complex Reciprocal(Complex z) { return std::conj(z) / std::norm(z); }
 
 }  // namespace
 
-BandGrid::BandGrid(const Model& model, double mu, Mesh cells, const Resolution& resolution,
-                   const std::stop_token& stop)
+BandGrid::BandGrid(const Model& model, double mu, Mesh cells, const Resolution& resolution)
     : dimension_(model.lattice.dimension),
       cells_(cells),
       segments_(resolution.Segments(dimension_, cells)),
       paths_(Mesh::Even(dimension_ - 1, segments_).size()) {
-  Diagonalise(model, mu, stop);
+  Diagonalise(model, mu);
   FindSharpStates(resolution.sharp_margin);
-  SampleSharpStates(model, mu, stop);
+  SampleSharpStates(model, mu);
 }
 
 Eigen::Vector3d BandGrid::Centre(int cell) const {
@@ -46,16 +43,16 @@ size_t BandGrid::bytes() const {
          sizeof(State) * sharp_.size() + sizeof(int) * first_sharp_.size();
 }
 
-void BandGrid::Diagonalise(const Model& model, double mu, const std::stop_token& stop) {
+void BandGrid::Diagonalise(const Model& model, double mu) {
   const int n = model.lattice.size();
   const int length = cells_.points[dimension_ - 1];
   energies_.resize(n, cells_.size());
   vectors_.resize(n, n * cells_.size());
-  tbb::parallel_for(0, cells_.size() / length, [&](int row) {
+  ParallelFor(cells_.size() / length, kCyclesWorthSharing, [&](int row) {
     const RowOfZone hamiltonian(model, Centre(row * length));
     Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd> solver(n);
     for (int cell = row * length; cell < (row + 1) * length; ++cell) {
-      ThrowIfStopped(stop);
+      PollStop();
       Converged(solver.compute(hamiltonian.At(Centre(cell)[dimension_ - 1])));
       energies_.col(cell) = solver.eigenvalues().array() - mu;
       vectors_.middleCols(cell * n, n) = solver.eigenvectors().cast<std::complex<float>>();
@@ -109,7 +106,7 @@ Eigen::MatrixXd BandGrid::Interpolation() const {
   return weights;
 }
 
-void BandGrid::SampleSharpStates(const Model& model, double mu, const std::stop_token& stop) {
+void BandGrid::SampleSharpStates(const Model& model, double mu) {
   const int n = model.lattice.size();
   const int length = cells_.points[dimension_ - 1];
   const Mesh points = Mesh::Even(dimension_, 3);
@@ -118,7 +115,7 @@ void BandGrid::SampleSharpStates(const Model& model, double mu, const std::stop_
     return cells_.Fraction(cells_.Point(cell)) + cells_.Fraction(points.Point(p)) / 2;
   };
   nodes_.resize(interpolation.rows(), std::ssize(sharp_));
-  tbb::parallel_for(0, cells_.size() / length, [&](int row) {
+  ParallelFor(cells_.size() / length, kCyclesWorthSharing, [&](int row) {
     const int first = first_sharp_[row * length];
     const int count = first_sharp_[(row + 1) * length] - first;
     Eigen::MatrixXd values(points.size(), count);
@@ -131,7 +128,7 @@ void BandGrid::SampleSharpStates(const Model& model, double mu, const std::stop_
         const int cell = sharp_[state].cell;
         const int band = sharp_[state].band;
         if (const int wanted = 2 * (cell % length) + step; wanted != solved) {
-          ThrowIfStopped(stop);
+          PollStop();
           Converged(solver.compute(hamiltonian.At(0.5 * (solved = wanted) / length)));
         }
         // Through a crossing, a band goes on where its eigenvector does.

@@ -9,7 +9,6 @@
 
 #include <Eigen/Core>
 #include <array>
-#include <stop_token>
 #include <vector>
 
 #include "server/solver/unity/equation/channels.h"
@@ -31,8 +30,7 @@ class BandGrid {
   };
 
   // Throws StatusError.
-  BandGrid(const Model& model, double mu, Mesh cells, const Resolution& resolution,
-           const std::stop_token& stop);
+  BandGrid(const Model& model, double mu, Mesh cells, const Resolution& resolution);
 
   const Mesh& cells() const { return cells_; }
   // No centre lies on the zone's boundary or on its axes, where bands often cross.
@@ -57,9 +55,9 @@ class BandGrid {
  private:
   friend class CellMeans;
 
-  void Diagonalise(const Model& model, double mu, const std::stop_token& stop);
+  void Diagonalise(const Model& model, double mu);
   void FindSharpStates(double margin);
-  void SampleSharpStates(const Model& model, double mu, const std::stop_token& stop);
+  void SampleSharpStates(const Model& model, double mu);
   // From the energies at a cell's 3^d points to those at the nodes.
   Eigen::MatrixXd Interpolation() const;
 

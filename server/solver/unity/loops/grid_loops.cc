@@ -7,8 +7,8 @@
 #include <set>
 #include <tuple>
 
+#include "common/stop.h"
 #include "server/numerics/parallel.h"
-#include "server/solver/unity/cancel.h"
 #include "server/solver/unity/kernels/products.h"
 #include "server/solver/unity/loops/grid_propagator.h"
 #include "server/solver/unity/loops/line_propagator.h"
@@ -146,10 +146,10 @@ Mesh GridFor(const Parameters& parameters, Cell extent) {
 }
 
 GridLoops::GridLoops(const Model& model, double mu, const Layout& layout, Mesh cells,
-                     const Resolution& resolution, const std::stop_token& stop)
+                     const Resolution& resolution)
     : layout_(layout),
       is_real_(model.HasRealHoppings()),
-      grid_(model, mu, cells, resolution, stop),
+      grid_(model, mu, cells, resolution),
       needed_{NeededEntries(kParticleParticle), NeededEntries(kParticleHole)} {
   std::map<Cell, int> spanned;
   for (const Bond& bond : layout.bonds().all()) cell_of_.push_back(Numbered(spanned, bond.cell));
@@ -185,8 +185,8 @@ GridLoops::Needed GridLoops::NeededEntries(Pair pair) const {
   return needed;
 }
 
-GridLoops::Sums GridLoops::ProductsOfMeans(double frequency, const CellMeans* means, Cell span,
-                                           const std::stop_token& stop) const {
+GridLoops::Sums GridLoops::ProductsOfMeans(double frequency, const CellMeans* means,
+                                           Cell span) const {
   constexpr int kEntriesInTask = 64;
   const BondSet& bonds = layout_.bonds();
   const Cell extent = Extent(bonds.all());
@@ -197,7 +197,7 @@ GridLoops::Sums GridLoops::ProductsOfMeans(double frequency, const CellMeans* me
     half[i] = size[i] / 2 + 2 * extent[i];
   }
   const int parts = is_real_ ? 1 : 2;
-  const GridPropagator propagator(grid_, layout_.lattice(), frequency, means, half, is_real_, stop);
+  const GridPropagator propagator(grid_, layout_.lattice(), frequency, means, half, is_real_);
   const StarTransform transform(layout_, propagator, size, parts);
   Sums sums;
   for (Pair pair : kPairs) {
@@ -205,7 +205,7 @@ GridLoops::Sums GridLoops::ProductsOfMeans(double frequency, const CellMeans* me
     const int count = static_cast<int>(entries.size());
     sums[pair].resize(count, layout_.star_count());
     const auto fill = [&, &rows = rows, &entries = entries](int task) {
-      ThrowIfStopped(stop);
+      PollStop();
       Floats work;
       for (int i = task * kEntriesInTask; i < std::min(count, (task + 1) * kEntriesInTask); ++i) {
         const auto [row, column] = entries[i];
@@ -266,17 +266,17 @@ void GridLoops::AddCovariances(const CellMeans& means, Pair pair, int star, Sums
   }
 }
 
-Floats GridLoops::Sum(double frequency, Cell span, const std::stop_token& stop) const {
+Floats GridLoops::Sum(double frequency, Cell span) const {
   // Above a cell's range of energies g is smooth, and a plain sum over the centres is best.
   constexpr double kSmooth = 2;
   std::optional<CellMeans> means;
   if (frequency < kSmooth * grid_.widest()) means.emplace(grid_, frequency);
-  Sums sums = ProductsOfMeans(frequency, means ? &*means : nullptr, span, stop);
+  Sums sums = ProductsOfMeans(frequency, means ? &*means : nullptr, span);
 
   const int size = layout_.bonds().size();
   Floats values(static_cast<size_t>(layout_.first_entry(2)) * layout_.padded_stars());
   ParallelFor(2 * layout_.star_count(), 100 * size * size, [&](int task) {
-    ThrowIfStopped(stop);
+    PollStop();
     const Pair pair = kPairs.at(task / layout_.star_count());
     const int star = task % layout_.star_count();
     if (means) AddCovariances(*means, pair, star, sums);

@@ -16,7 +16,6 @@
 #pragma once
 
 #include <array>
-#include <stop_token>
 #include <vector>
 
 #include "server/solver/unity/equation/layout.h"
@@ -36,11 +35,11 @@ class GridLoops {
  public:
   // `layout` must outlive it. Throws StatusError, as Sum does.
   GridLoops(const Model& model, double mu, const Layout& layout, Mesh cells,
-            const Resolution& resolution, const std::stop_token& stop);
+            const Resolution& resolution);
 
   // As PoleLoops::values. The propagator has decayed within `span` cells. The result does not
   // depend on the thread count.
-  Floats Sum(double frequency, Cell span, const std::stop_token& stop) const;
+  Floats Sum(double frequency, Cell span) const;
 
   size_t bytes() const { return grid_.bytes(); }
 
@@ -53,8 +52,7 @@ class GridLoops {
   using Sums = std::array<Eigen::MatrixXcf, 2>;  // by Pair, needed entry and star
 
   Needed NeededEntries(Pair pair) const;
-  Sums ProductsOfMeans(double frequency, const CellMeans* means, Cell span,
-                       const std::stop_token& stop) const;
+  Sums ProductsOfMeans(double frequency, const CellMeans* means, Cell span) const;
   void AddCovariances(const CellMeans& means, Pair pair, int star, Sums& sums) const;
 
   const Layout& layout_;

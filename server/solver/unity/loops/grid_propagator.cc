@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "common/stop.h"
 #include "server/numerics/parallel.h"
-#include "server/solver/unity/cancel.h"
 #include "server/solver/unity/kernels/products.h"
 
 namespace frg::unity {
@@ -11,7 +11,7 @@ namespace {
 
 // G(k) as [cell][real or imaginary part][from][to], with the last two padded to `width`.
 Floats InMomentumSpace(const BandGrid& grid, int n, double frequency, const CellMeans* means,
-                       size_t width, const std::stop_token& stop) {
+                       size_t width) {
   constexpr int kCellsInTask = 64;
   const int cells = grid.cells().size();
   const int rows = RoundedUp(2 * n, kProductRows);
@@ -19,7 +19,7 @@ Floats InMomentumSpace(const BandGrid& grid, int n, double frequency, const Cell
   Floats result(2 * width * cells);
   ParallelFor(RoundedUp(cells, kCellsInTask) / kCellsInTask, kCellsInTask * rows * columns,
               [&](int task) {
-                ThrowIfStopped(stop);
+                PollStop();
                 std::vector<std::complex<float>> g(n);
                 Floats left(rows * n);      // u g, with a row for each part
                 Floats right(n * columns);  // u, with a column for each part
@@ -59,8 +59,7 @@ Floats InMomentumSpace(const BandGrid& grid, int n, double frequency, const Cell
 }
 
 // Takes one direction from k to R: from [outer][k][part][width] to [outer][part][R][width].
-Floats ToRealSpace(const Floats& values, int points, int half, size_t width,
-                   const std::stop_token& stop) {
+Floats ToRealSpace(const Floats& values, int points, int half, size_t width) {
   constexpr int kRowsInTask = 32;
   const int size = 2 * half + 1;
   const int rows = 2 * size;
@@ -79,7 +78,7 @@ Floats ToRealSpace(const Floats& values, int points, int half, size_t width,
   const int blocks = RoundedUp(rows, kRowsInTask) / kRowsInTask;
   Floats result(outer * rows * width);
   ParallelFor(outer * blocks, points * width * 4, [&](int task) {
-    ThrowIfStopped(stop);
+    PollStop();
     const size_t slab = task / blocks;
     const int first = task % blocks * kRowsInTask;
     const int count = std::min(kRowsInTask, rows - first);
@@ -99,18 +98,17 @@ Floats ToRealSpace(const Floats& values, int points, int half, size_t width,
 }  // namespace
 
 GridPropagator::GridPropagator(const BandGrid& grid, const Lattice& lattice, double frequency,
-                               const CellMeans* means, Cell half, bool is_real,
-                               const std::stop_token& stop)
+                               const CellMeans* means, Cell half, bool is_real)
     : orbitals_(lattice.size()),
       parts_(is_real ? 1 : 2),
       half_(half),
       window_{half + half + Cell{{1, 1, 1}}} {
   const int n = orbitals_;
   const size_t entries = RoundedUp(n * n, kProductColumns);
-  Floats values = InMomentumSpace(grid, n, frequency, means, entries, stop);
+  Floats values = InMomentumSpace(grid, n, frequency, means, entries);
   size_t width = entries;
   for (int i = lattice.dimension - 1; i >= 0; --i) {
-    values = ToRealSpace(values, grid.cells().points[i], half[i], width, stop);
+    values = ToRealSpace(values, grid.cells().points[i], half[i], width);
     width *= window_.points[i];
   }
   // G(R) is the first source's part plus i times the second's, and G(-R)+ is the same with -i.

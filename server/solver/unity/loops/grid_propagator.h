@@ -7,7 +7,6 @@
 #pragma once
 
 #include <array>
-#include <stop_token>
 
 #include "server/numerics/arrays.h"
 #include "server/solver/unity/loops/band_grid.h"
@@ -19,7 +18,7 @@ class GridPropagator {
   // The window reaches `half` cells to either side. Without `means`, all g are those at the
   // centres. Real hoppings give real parts. Throws StatusError.
   GridPropagator(const BandGrid& grid, const Lattice& lattice, double frequency,
-                 const CellMeans* means, Cell half, bool is_real, const std::stop_token& stop);
+                 const CellMeans* means, Cell half, bool is_real);
 
   // One real array over the window, at its origin. `source` is 0 for the real part of g and 1 for
   // the imaginary, and `part` is the same for the result. Reads may run 16 floats past the window.

@@ -8,8 +8,7 @@
 namespace frg::unity {
 
 LineBatch::LineBatch(const Model& model, const Layout& layout, Complex energy,
-                     absl::Span<const Offset> offsets, int spread, double tolerance,
-                     const std::stop_token& stop)
+                     absl::Span<const Offset> offsets, int spread, double tolerance)
     : cells{{1, layout.mesh().points[1], layout.mesh().points[2]}},
       spread(spread),
       tail(std::max(1, spread)) {
@@ -26,7 +25,7 @@ LineBatch::LineBatch(const Model& model, const Layout& layout, Complex energy,
       }
     }
   }
-  const std::vector<Line> lines = Solve(model, layout, energy, tolerance, stop);
+  const std::vector<Line> lines = Solve(model, layout, energy, tolerance);
   const int pairs = model.lattice.size() * model.lattice.size();
   for (const Line& line : lines) {
     sizes.push_back(line.size);
@@ -48,15 +47,15 @@ LineBatch::LineBatch(const Model& model, const Layout& layout, Complex energy,
 }
 
 std::vector<Line> LineBatch::Solve(const Model& model, const Layout& layout, Complex energy,
-                                   double tolerance, const std::stop_token& stop) const {
+                                   double tolerance) const {
   const BondOperation* reversal = TimeReversal(layout.operations());
-  if (reversal == nullptr) return SolveLines(model, energy, tolerance, k, stop);
+  if (reversal == nullptr) return SolveLines(model, energy, tolerance, k);
   const std::vector<int> opposites = Partners({}, /*negated=*/true);
   std::vector<Eigen::Vector3d> half;
   for (int i = 0; i < size(); ++i) {
     if (opposites[i] >= i) half.push_back(k[i]);
   }
-  std::vector<Line> solved = SolveLines(model, energy, tolerance, half, stop);
+  std::vector<Line> solved = SolveLines(model, energy, tolerance, half);
   std::vector<Line> lines(size());
   for (int i = 0, next = 0; i < size(); ++i) {
     lines[i] = opposites[i] >= i ? std::move(solved[next++])

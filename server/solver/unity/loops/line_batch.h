@@ -3,7 +3,6 @@
 
 #include <Eigen/Core>
 #include <array>
-#include <stop_token>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -16,8 +15,7 @@ namespace frg::unity {
 struct LineBatch {
   // `spread` is the largest |delta_1|. Throws StatusError.
   LineBatch(const Model& model, const Layout& layout, Complex energy,
-            absl::Span<const Offset> offsets, int spread, double tolerance,
-            const std::stop_token& stop);
+            absl::Span<const Offset> offsets, int spread, double tolerance);
 
   int size() const { return static_cast<int>(k.size()); }
   // For each line k, the one at q + k, or at q - k if `negated`.
@@ -44,7 +42,7 @@ struct LineBatch {
 
  private:
   std::vector<Line> Solve(const Model& model, const Layout& layout, Complex energy,
-                          double tolerance, const std::stop_token& stop) const;
+                          double tolerance) const;
   void Fill(int index, const Line& line);
 };
 

@@ -9,7 +9,7 @@
 #include <limits>
 #include <random>
 
-#include "server/solver/unity/cancel.h"
+#include "common/stop.h"
 #include "server/solver/unity/loops/small_algebra.h"
 
 namespace frg::unity {
@@ -281,16 +281,16 @@ Line Reversed(const Line& line, const Eigen::MatrixXcd& unitary) {
 }
 
 std::vector<Line> SolveLines(const Model& model, Complex energy, double tolerance,
-                             const std::vector<Eigen::Vector3d>& transverse,
-                             const std::stop_token& stop) {
+                             const std::vector<Eigen::Vector3d>& transverse) {
   std::vector<Line> lines(transverse.size());
-  tbb::parallel_for(tbb::blocked_range<size_t>(0, lines.size(), 16), [&](const auto& range) {
+  const auto solve = [&](const tbb::blocked_range<size_t>& range) {
     ChainSolver solver(model, energy, tolerance);
     for (size_t i = range.begin(); i < range.end(); ++i) {
-      ThrowIfStopped(stop);
+      PollStop();
       lines[i] = solver.Solve(transverse[i]);
     }
-  });
+  };
+  tbb::parallel_for(tbb::blocked_range<size_t>(0, lines.size(), 16), Polling(solve));
   return lines;
 }
 

@@ -10,7 +10,6 @@
 
 #include <Eigen/Core>
 #include <array>
-#include <stop_token>
 #include <vector>
 
 #include "server/system/model.h"
@@ -42,7 +41,6 @@ Line Reversed(const Line& line, const Eigen::MatrixXcd& unitary);
 
 // Solves lines at one complex energy i w + mu, to a relative `tolerance`. Throws StatusError.
 std::vector<Line> SolveLines(const Model& model, Complex energy, double tolerance,
-                             const std::vector<Eigen::Vector3d>& transverse,
-                             const std::stop_token& stop);
+                             const std::vector<Eigen::Vector3d>& transverse);
 
 }  // namespace frg::unity

@@ -4,8 +4,8 @@
 #include <map>
 #include <numbers>
 
+#include "common/stop.h"
 #include "server/numerics/parallel.h"
-#include "server/solver/unity/cancel.h"
 #include "server/solver/unity/kernels/products.h"
 #include "server/solver/unity/loops/line_batch.h"
 
@@ -74,7 +74,7 @@ class LoopSums {
 
   int spread() const { return spread_; }
 
-  void Add(const LineBatch& batch, const std::stop_token& stop) {
+  void Add(const LineBatch& batch) {
     const Eigen::MatrixXcf phases = Phases(batch);
     std::vector<Floats> near(2 * batch.tail - 1);
     std::vector<Floats> tails(batch.modes[0].size() + batch.modes[1].size());
@@ -91,21 +91,21 @@ class LoopSums {
       Group& group = groups_[index];
       const Partners partners = {batch.Partners(group.across, true),
                                  batch.Partners(group.across, false)};
-      AddNear(batch, partners, near, group, stop);
+      AddNear(batch, partners, near, group);
       for (int side = 0; side < 2; ++side) {
-        AddTails(batch, partners, side, tails.data() + side * batch.modes[0].size(), group, stop);
+        AddTails(batch, partners, side, tails.data() + side * batch.modes[0].size(), group);
       }
     });
   }
 
-  Floats Finish(double frequency, const std::stop_token& stop) const {
+  Floats Finish(double frequency) const {
     const size_t stride = layout_.padded_stars();
     Floats values((layout_.entries(kParticleParticle) + layout_.entries(kParticleHole)) * stride);
     const size_t cost = 40 * column_of_.size() * layout_.star_count() / groups_.size();
     ParallelFor(static_cast<int>(groups_.size()), cost, [&](int index) {
       const Group& group = groups_[index];
       for (size_t i = 0; i < group.stars.size(); ++i) {
-        ThrowIfStopped(stop);
+        PollStop();
         for (Pair pair : kPairs) {
           const Eigen::MatrixXcd half = Matrix(pair, &group.sums[i * rows_ * width_]);
           const double factor =
@@ -182,11 +182,11 @@ class LoopSums {
   }
 
   void AddNear(const LineBatch& batch, const Partners& partners, const std::vector<Floats>& factors,
-               Group& group, const std::stop_token& stop) const {
+               Group& group) const {
     SplitRows<float> first(2 * pairs_, batch.size());
     Floats product(static_cast<size_t>(rows_) * width_);
     for (int x = 1 - batch.tail; x < batch.tail; ++x) {
-      ThrowIfStopped(stop);
+      PollStop();
       for (Pair pair : kPairs) {
         for (int line = 0; line < batch.size(); ++line) {
           for (int o = 0; o < pairs_; ++o) {
@@ -213,7 +213,7 @@ class LoopSums {
 
   // The cells on one side, where the first factor has the modes of the other.
   void AddTails(const LineBatch& batch, const Partners& partners, int side, const Floats* factors,
-                Group& group, const std::stop_token& stop) const {
+                Group& group) const {
     const int lines = batch.size();
     const std::vector<LineBatch::Mode>& first_modes = batch.modes[1 - side];
     const size_t count = first_modes.size();
@@ -236,7 +236,7 @@ class LoopSums {
     SplitRows<float> geometric(1, lines);
     SplitRows<float> first(group.stars.size() * 2 * pairs_, lines);
     for (size_t j = 0; j < batch.modes[side].size(); ++j) {
-      ThrowIfStopped(stop);
+      PollStop();
       for (int line = 0; line < lines; ++line) {
         second.Set(kParticleParticle, line, std::conj(batch.modes[side][j].ratios[line]));
         second.Set(kParticleHole, line, batch.modes[side][j].ratios[line]);
@@ -289,8 +289,7 @@ class LoopSums {
 }  // namespace
 
 PoleLoops SumLoops(const Model& model, const Layout& layout, Complex energy,
-                   const std::vector<Offset>& offsets, double tolerance,
-                   const std::stop_token& stop) {
+                   const std::vector<Offset>& offsets, double tolerance) {
   constexpr int kLinesInBatch = 256;
   const Mesh& mesh = layout.mesh();
   const size_t per_batch = std::max(1, kLinesInBatch / (2 * mesh.points[1] * mesh.points[2]));
@@ -298,13 +297,13 @@ PoleLoops SumLoops(const Model& model, const Layout& layout, Complex energy,
   PoleLoops loops;
   for (size_t first = 0; first < offsets.size(); first += per_batch) {
     const LineBatch batch(model, layout, energy, absl::MakeSpan(offsets).subspan(first, per_batch),
-                          sums.spread(), tolerance, stop);
-    sums.Add(batch, stop);
+                          sums.spread(), tolerance);
+    sums.Add(batch);
     for (int line = 0; model.lattice.dimension == 2 && line < batch.size(); ++line) {
       loops.lines.push_back({batch.k[line][1] * mesh.points[1], batch.sizes[line]});
     }
   }
-  loops.values = sums.Finish(energy.imag(), stop);
+  loops.values = sums.Finish(energy.imag());
   return loops;
 }
 

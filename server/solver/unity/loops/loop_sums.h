@@ -16,7 +16,6 @@
 // matrix product. The few cells near the origin need it only once for all q_1.
 #pragma once
 
-#include <stop_token>
 #include <vector>
 
 #include "server/numerics/arrays.h"
@@ -30,9 +29,8 @@ struct PoleLoops {
   std::vector<LineSize> lines;  // in two dimensions
 };
 
-// Throws StatusError if `stop` is requested. The result does not depend on the thread count.
+// The result does not depend on the thread count.
 PoleLoops SumLoops(const Model& model, const Layout& layout, Complex energy,
-                   const std::vector<Offset>& offsets, double tolerance,
-                   const std::stop_token& stop);
+                   const std::vector<Offset>& offsets, double tolerance);
 
 }  // namespace frg::unity

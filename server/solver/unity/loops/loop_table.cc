@@ -32,28 +32,28 @@ LoopTable::LoopTable(const Parameters& parameters, const Layout& layout)
   top_ = static_cast<int>(std::floor(std::log(kTopPole / top) / resolution_.pole_spacing));
 }
 
-Floats LoopTable::SumOnGrid(double frequency, const std::stop_token& stop) const {
+Floats LoopTable::SumOnGrid(double frequency) const {
   tbb::collaborative_call_once(grid_once_, [&] {
-    bytes_ += grid_.emplace(model_, mu_, layout_, *cells_, resolution_, stop).bytes();
+    bytes_ += grid_.emplace(model_, mu_, layout_, *cells_, resolution_).bytes();
   });
   Cell span{};
   for (int i = 0; i < 3; ++i)
     span[i] = static_cast<int>(std::min(1e6, rules_.Span(frequency, i))) + 1;
-  return grid_->Sum(frequency, span, stop);
+  return grid_->Sum(frequency, span);
 }
 
-const PoleLoops& LoopTable::At(int pole, const std::stop_token& stop) const {
-  const PoleLoops* above = pole > top_ ? &At(pole - 1, stop) : nullptr;
+const PoleLoops& LoopTable::At(int pole) const {
+  const PoleLoops* above = pole > top_ ? &At(pole - 1) : nullptr;
   Pole& entry = poles_.at(pole - top_);
   tbb::collaborative_call_once(entry.once, [&] {
     const double frequency = Frequency(pole);
     if (cells_) {
-      entry.loops.values = SumOnGrid(frequency, stop);
+      entry.loops.values = SumOnGrid(frequency);
     } else {
       const std::vector<Offset> offsets =
           rules_.For(frequency, above != nullptr ? above->lines : std::vector<LineSize>());
       entry.loops =
-          SumLoops(model_, layout_, {mu_, frequency}, offsets, resolution_.line_tolerance, stop);
+          SumLoops(model_, layout_, {mu_, frequency}, offsets, resolution_.line_tolerance);
     }
     bytes_ +=
         entry.loops.values.size() * sizeof(float) + entry.loops.lines.capacity() * sizeof(LineSize);
@@ -61,13 +61,12 @@ const PoleLoops& LoopTable::At(int pole, const std::stop_token& stop) const {
   return entry.loops;
 }
 
-void LoopTable::Evaluate(const PoleWeights& poles, const std::stop_token& stop,
-                         Floats& loops) const {
+void LoopTable::Evaluate(const PoleWeights& poles, Floats& loops) const {
   std::vector<Scaled> terms;
   int pole = poles.first;
   for (float weight : poles.weights) {
     const int stored = std::max(pole, top_);
-    const Floats& values = At(stored, stop).values;
+    const Floats& values = At(stored).values;
     if (terms.empty() || stored > top_) terms.push_back({0, values.data()});
     terms.back().weight += static_cast<float>(weight * Frequency(stored) / Frequency(pole++));
     loops.resize(values.size());

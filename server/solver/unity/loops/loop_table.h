@@ -8,7 +8,6 @@
 #include <array>
 #include <atomic>
 #include <optional>
-#include <stop_token>
 
 #include "server/solver/regulator.h"
 #include "server/solver/unity/loops/grid_loops.h"
@@ -26,9 +25,8 @@ class LoopTable {
   // `layout` must outlive it.
   LoopTable(const Parameters& parameters, const Layout& layout);
 
-  // Fills `loops` as PoleLoops::values. Throws StatusError if it has a pole to sum and `stop` is
-  // requested.
-  void Evaluate(const PoleWeights& poles, const std::stop_token& stop, Floats& loops) const;
+  // Fills `loops` as PoleLoops::values.
+  void Evaluate(const PoleWeights& poles, Floats& loops) const;
 
   double lowest_scale() const { return rules_.lowest_scale(); }
   size_t bytes() const { return bytes_; }
@@ -40,8 +38,8 @@ class LoopTable {
   };
 
   double Frequency(int pole) const { return kTopPole * std::exp(-pole * resolution_.pole_spacing); }
-  const PoleLoops& At(int pole, const std::stop_token& stop) const;
-  Floats SumOnGrid(double frequency, const std::stop_token& stop) const;
+  const PoleLoops& At(int pole) const;
+  Floats SumOnGrid(double frequency) const;
 
   Model model_;
   double mu_;

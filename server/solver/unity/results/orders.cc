@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/eigensolver.h"
-#include "server/solver/unity/cancel.h"
+#include "common/stop.h"
 #include "server/solver/unity/results/spectrum.h"
 #include "server/system/zone.h"
 
@@ -70,11 +70,10 @@ std::vector<Multiplet> MultipletsBelow(const Layout& layout, absl::Span<const fl
 // By channel and star, as LowestByStar gives them.
 using Spectra = std::vector<std::vector<double>>;
 
-Spectra SpectraBelow(const Layout& layout, absl::Span<const float> state, double ceiling,
-                     const std::stop_token& stop) {
+Spectra SpectraBelow(const Layout& layout, absl::Span<const float> state, double ceiling) {
   Spectra spectra;
   for (int channel = 0; channel < std::ssize(layout.channels()); ++channel) {
-    spectra.push_back(LowestByStar(layout, state, channel, ceiling, stop));
+    spectra.push_back(LowestByStar(layout, state, channel, ceiling));
   }
   return spectra;
 }
@@ -154,21 +153,19 @@ Multiplet LowestMultiplet(const Layout& layout, absl::Span<const float> state, i
   return MultipletsBelow(layout, state, channel, star, -std::numeric_limits<double>::infinity())[0];
 }
 
-Multiplet LeadingMultiplet(const Layout& layout, absl::Span<const float> state,
-                           const std::stop_token& stop) {
-  const Lowest lowest = FindLowest(layout, state, kAllChannels, stop);
+Multiplet LeadingMultiplet(const Layout& layout, absl::Span<const float> state) {
+  const Lowest lowest = FindLowest(layout, state, kAllChannels);
   const double highest = TiedUpTo(lowest.eigenvalue);
-  const Lowest leader =
-      BreakTie(layout, SpectraBelow(layout, state, highest, stop), lowest, highest);
+  const Lowest leader = BreakTie(layout, SpectraBelow(layout, state, highest), lowest, highest);
   return LowestMultiplet(layout, state, leader.channel, leader.star);
 }
 
 std::vector<Order> FindOrders(orders::Namer& namer, const Layout& layout,
-                              absl::Span<const float> state, const std::stop_token& stop) {
+                              absl::Span<const float> state) {
   constexpr size_t kMostMinima = 8;
-  const Lowest lowest = FindLowest(layout, state, kAllChannels, stop);
+  const Lowest lowest = FindLowest(layout, state, kAllChannels);
   const double threshold = lowest.eigenvalue / 2;
-  const Spectra spectra = SpectraBelow(layout, state, threshold, stop);
+  const Spectra spectra = SpectraBelow(layout, state, threshold);
   const Lowest leader = BreakTie(layout, spectra, lowest, TiedUpTo(lowest.eigenvalue));
   std::vector<Lowest> minima;
   for (int channel = 0; channel < std::ssize(spectra); ++channel) {
@@ -188,7 +185,7 @@ std::vector<Order> FindOrders(orders::Namer& namer, const Layout& layout,
 
   std::vector<Multiplet> candidates;
   for (const Lowest& minimum : minima) {
-    ThrowIfStopped(stop);
+    PollStop();
     std::ranges::move(MultipletsBelow(layout, state, minimum.channel, minimum.star, threshold),
                       std::back_inserter(candidates));
   }
@@ -197,7 +194,7 @@ std::vector<Order> FindOrders(orders::Namer& namer, const Layout& layout,
       [](const Multiplet& a, const Multiplet& b) { return a.eigenvalue < b.eigenvalue; });
   std::vector<Order> orders;
   for (Multiplet& candidate : candidates) {
-    ThrowIfStopped(stop);
+    PollStop();
     Order order = NameOrder(namer, layout, std::move(candidate));
     const auto same_name = [&](const Order& known) { return known.name.label == order.name.label; };
     if (std::ranges::none_of(orders, same_name)) orders.push_back(std::move(order));

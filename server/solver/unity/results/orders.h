@@ -3,7 +3,6 @@
 
 #include <Eigen/Core>
 #include <map>
-#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -46,13 +45,12 @@ Multiplet LowestMultiplet(const Layout& layout, absl::Span<const float> state, i
                           int star);
 
 // The lowest of all. A tie goes to the most symmetric q, and then to the first channel.
-Multiplet LeadingMultiplet(const Layout& layout, absl::Span<const float> state,
-                           const std::stop_token& stop = {});
+Multiplet LeadingMultiplet(const Layout& layout, absl::Span<const float> state);
 
 // The leading order, and then those of other names that have at least half of its eigenvalue at a
-// local minimum over q. Throws StatusError if `stop` is requested.
+// local minimum over q.
 std::vector<Order> FindOrders(orders::Namer& namer, const Layout& layout,
-                              absl::Span<const float> state, const std::stop_token& stop = {});
+                              absl::Span<const float> state);
 
 // The point group of the flow: of the system, less what the mesh or the range break.
 std::string PointGroupName(const Layout& layout);

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "common/eigensolver.h"
+#include "common/stop.h"
 #include "server/numerics/parallel.h"
-#include "server/solver/unity/cancel.h"
 
 namespace frg::unity {
 namespace {
@@ -72,22 +72,21 @@ std::vector<BlockView> BlockViews(const Layout& layout, absl::Span<const float> 
 }  // namespace
 
 std::vector<double> LowestByStar(const Layout& layout, absl::Span<const float> state, int channel,
-                                 double ceiling, const std::stop_token& stop) {
+                                 double ceiling) {
   std::vector<double> lowest(layout.star_count(), ceiling);
   for (const BlockView& view : BlockViews(layout, state, channel)) {
     const Eigen::ArrayXd norms = view.Norms(layout.star_count());
-    ParallelFor(layout.star_count(), size_t{4} * view.block.entries() * view.block.size(),
-                [&](int star) {
-                  ThrowIfStopped(stop);
-                  if (-norms[star] < lowest[star])
-                    lowest[star] = view.LowestBelow(star, lowest[star]);
-                });
+    const size_t cost = size_t{4} * view.block.entries() * view.block.size();
+    ParallelFor(layout.star_count(), cost, [&](int star) {
+      if (!(-norms[star] < lowest[star])) return;
+      PollStop();
+      lowest[star] = view.LowestBelow(star, lowest[star]);
+    });
   }
   return lowest;
 }
 
-Lowest FindLowest(const Layout& layout, absl::Span<const float> state, int channel,
-                  const std::stop_token& stop) {
+Lowest FindLowest(const Layout& layout, absl::Span<const float> state, int channel) {
   struct Candidate {
     double bound;
     const BlockView* view;
@@ -106,7 +105,7 @@ Lowest FindLowest(const Layout& layout, absl::Span<const float> state, int chann
   Lowest lowest{std::numeric_limits<double>::infinity()};
   for (const auto& [bound, view, star] : candidates) {
     if (bound >= lowest.eigenvalue) break;
-    ThrowIfStopped(stop);
+    PollStop();
     const double eigenvalue = view->LowestBelow(star, lowest.eigenvalue);
     if (eigenvalue < lowest.eigenvalue) lowest = {eigenvalue, view->channel, star};
   }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <limits>
-#include <stop_token>
 #include <vector>
 
 #include "server/solver/unity/equation/layout.h"
@@ -10,10 +9,8 @@
 namespace frg::unity {
 
 // One channel's at each star. Those above `ceiling` are returned as that, which is much quicker.
-// Throws StatusError if `stop` is requested.
 std::vector<double> LowestByStar(const Layout& layout, absl::Span<const float> state, int channel,
-                                 double ceiling = std::numeric_limits<double>::infinity(),
-                                 const std::stop_token& stop = {});
+                                 double ceiling = std::numeric_limits<double>::infinity());
 
 struct Lowest {
   double eigenvalue;
@@ -25,7 +22,6 @@ inline constexpr int kAllChannels = -1;
 
 // Over all q, in one channel or in all. Few matrices are diagonalised: the norm rules out most, and
 // a Cholesky factorisation most of the others.
-Lowest FindLowest(const Layout& layout, absl::Span<const float> state, int channel = kAllChannels,
-                  const std::stop_token& stop = {});
+Lowest FindLowest(const Layout& layout, absl::Span<const float> state, int channel = kAllChannels);
 
 }  // namespace frg::unity
