@@ -70,6 +70,11 @@ struct Model {
                                [&](const auto& each) { return each.second.imag().isZero(noise); });
   }
 
+  size_t bytes() const {
+    return hoppings.size() * lattice.size() * lattice.size() * sizeof(Complex) +
+           vertex.size() * sizeof(VertexEntry);
+  }
+
   int spins() const { return spin_orbit ? 2 : 1; }  // in the list of orbitals
 
   // Each orbital is moved by a lattice vector into the home cell, whatever position it was given.

@@ -1,5 +1,7 @@
 #include "server/system/system.h"
 
+#include <thread>
+
 #include "absl/strings/str_join.h"
 #include "common/memo.h"
 #include "common/numbers.h"
@@ -91,10 +93,29 @@ absl::StatusOr<Model> System::Evaluate(const ParameterValues& given, Hoppings ho
   });
 }
 
+absl::StatusOr<std::shared_ptr<const Model>> System::SharedModel(
+    const ParameterValues& given) const {
+  struct Evaluated {
+    std::string id;
+    ParameterValues given;
+    Model model;
+  };
+  // With a key for each point, a sweep would push all else out of the Memo.
+  const std::string key =
+      absl::StrCat("model ", std::hash<std::thread::id>()(std::this_thread::get_id()));
+  auto last = Memo::Shared().Find<Evaluated>(key);
+  if (last == nullptr || last->id != id_ || last->given != given) {
+    FRG_ASSIGN_OR_RETURN(Model model, Evaluate(given));
+    last = std::make_shared<Evaluated>(Evaluated{id_, given, std::move(model)});
+    Memo::Shared().Keep(key, {last, last->model.bytes()});
+  }
+  return std::shared_ptr<const Model>(last, &last->model);
+}
+
 absl::StatusOr<Lattice> System::Geometry(const ParameterValues& given) const {
   if (fixed_terms_) return fixed_terms_->lattice;
-  FRG_ASSIGN_OR_RETURN(const Model model, Evaluate(given));
-  return model.lattice;
+  FRG_ASSIGN_OR_RETURN(const auto model, SharedModel(given));
+  return model->lattice;
 }
 
 std::string System::BandKey(const ParameterValues& values) const {

@@ -50,6 +50,8 @@ class System {
 
   absl::StatusOr<Model> Evaluate(const ParameterValues& given,
                                  Hoppings hoppings = Hoppings::kSymmetrised) const;
+  // The same for those who need it again and again: the Memo keeps the last one of each thread.
+  absl::StatusOr<std::shared_ptr<const Model>> SharedModel(const ParameterValues& given) const;
   // That model's lattice alone, which is quicker.
   absl::StatusOr<Lattice> Geometry(const ParameterValues& given) const;
 

@@ -14,8 +14,8 @@ std::string KeyOfBands(const System& system, const ParameterValues& values) {
   return absl::StrCat(system.id(), " ", system.BandKey(values));
 }
 
-FermiBands BandsOf(const System& system, const ParameterValues& values, double mu) {
-  const Model model = OrThrow(system.Evaluate(values));
+FermiBands BandsOf(const System& system, const ParameterValues& values, const Model& model,
+                   double mu) {
   const auto edges = Memo::Shared().Get<BandEdges>("edges " + KeyOfBands(system, values), [&] {
     return Memo::Sized{std::make_shared<BandEdges>(model),
                        2 * sizeof(double) * model.lattice.size()};
@@ -23,8 +23,8 @@ FermiBands BandsOf(const System& system, const ParameterValues& values, double m
   return FermiBands::Of(model, *edges, mu);
 }
 
-std::vector<bool> MinorOrbitals(const System& system, const ParameterValues& values, double mu,
-                                const FermiLevel& level) {
+std::vector<bool> MinorOrbitals(const System& system, const ParameterValues& values,
+                                const Model& model, double mu, const FermiLevel& level) {
   constexpr double kMinorShare = 0.25;
   const Skeleton& skeleton = *level.skeleton;
   const int size = skeleton.lattice.size();
@@ -43,7 +43,6 @@ std::vector<bool> MinorOrbitals(const System& system, const ParameterValues& val
   const std::string key =
       absl::StrCat("weights ", KeyOfBands(system, values), Shortest(mu), " ", level.bands.width);
   const auto weights = Memo::Shared().Get<Eigen::VectorXd>(key, [&] {
-    const Model model = OrThrow(system.Evaluate(values));
     return Memo::Sized{
         std::make_shared<Eigen::VectorXd>(WeightsAtFermiLevel(model, level.bands, mu)),
         sizeof(double) * size};
@@ -56,21 +55,24 @@ std::vector<bool> MinorOrbitals(const System& system, const ParameterValues& val
 
 }  // namespace
 
-FermiLevel::FermiLevel(const System& system, const ParameterValues& values, double mu)
-    : bands(BandsOf(system, values, mu)) {
+FermiLevel::FermiLevel(const System& system, const ParameterValues& values, const Model& model,
+                       double mu)
+    : bands(BandsOf(system, values, model, mu)) {
   // Without any hopping only the file sets a scale.
   if (!(bands.width > 0)) bands.width = system.bandwidth();
-  const double usual = BandsOf(system, system.defaults(), mu).width;
+  const double usual =
+      values == system.defaults()
+          ? bands.width
+          : BandsOf(system, system.defaults(), OrThrow(system.Evaluate({})), mu).width;
   start_scale = usual >= bands.width / 2 && usual <= 2 * bands.width ? usual : bands.width;
   const std::string key =
       absl::StrCat("skeleton ", KeyOfBands(system, values), bands.first, "-", bands.last);
   skeleton = Memo::Shared().Get<Skeleton>(key, [&] {
-    const Model model = OrThrow(system.Evaluate(values));
     const auto made = std::make_shared<Skeleton>(model, ActiveOrbitals(model, bands));
     return Memo::Sized{made, sizeof(Skeleton) + sizeof(Orbital) * made->lattice.orbitals.size() +
                                  sizeof(Bond) * made->links.size()};
   });
-  minor = MinorOrbitals(system, values, mu, *this);
+  minor = MinorOrbitals(system, values, model, mu, *this);
 }
 
 }  // namespace frg::unity

@@ -14,9 +14,9 @@ namespace frg::unity {
 inline constexpr int kUsualBonds = 90;
 
 struct FermiLevel {
-  // `values` must be resolved. Throws StatusError. The Memo keeps what it finds, so
-  // that a sweep over mu or the interaction looks at its bands once.
-  FermiLevel(const System& system, const ParameterValues& values, double mu);
+  // `model` is the system at the resolved `values`. Throws StatusError. The Memo keeps what it
+  // finds, so that a sweep over mu or the interaction looks at its bands once.
+  FermiLevel(const System& system, const ParameterValues& values, const Model& model, double mu);
 
   FermiBands bands;  // their width is the energy unit E
   // The width at the file's own defaults, if that is within a factor 2 of E, and otherwise E. So

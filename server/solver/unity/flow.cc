@@ -64,8 +64,8 @@ class FlowRun {
       result_.lowest.push_back(LowestAnywhere(channel));
     }
     if (result_.diverged) {
-      orders::Namer namer(OrThrow(parameters_.system->Evaluate(parameters_.values)), parameters_.mu,
-                          parameters_.level->bands, *parameters_.level->skeleton);
+      orders::Namer namer(*parameters_.model(), parameters_.mu, parameters_.level->bands,
+                          *parameters_.level->skeleton);
       result_.orders = FindOrders(namer, layout_, state_);
       if (followers_ != nullptr) LetFollowersLead(namer);
     }
@@ -123,9 +123,8 @@ class FlowRun {
       Slope(kInternalUnit * std::exp(-l), 1, state, out);
     };
     DormandPrince stepper(slope, state_, resolution_.step_tolerance, kMaxStep);
-    const double free_level = std::min(
-        parameters_.start_scale() / 2,
-        FreeLevelScale(OrThrow(parameters_.system->Evaluate(parameters_.values)), parameters_.mu));
+    const double free_level = std::min(parameters_.start_scale() / 2,
+                                       FreeLevelScale(*parameters_.model(), parameters_.mu));
     const double loops_end = unit_ * shared_.loops.lowest_scale();
     const double resolved = RoundToDigits(std::max(free_level, loops_end), 2);
     const double last_l =

@@ -15,8 +15,7 @@ bool MeshResolves(const Parameters& parameters, double scale) {
   const double frequency =
       parameters.regulator == Regulator::kTemperature ? std::numbers::pi * scale : scale;
   const Eigen::Vector3d velocities =
-      NearVelocities(OrThrow(parameters.system->Evaluate(parameters.values)), parameters.mu,
-                     parameters.start_scale());
+      NearVelocities(*parameters.model(), parameters.mu, parameters.start_scale());
   const Eigen::Vector3d spacings = 2 * std::numbers::pi * parameters.mesh.Fraction({{1, 1, 1}});
   return 2 * frequency > velocities.cwiseProduct(spacings).maxCoeff();
 }

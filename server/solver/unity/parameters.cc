@@ -81,41 +81,41 @@ absl::StatusOr<Parameters> Parameters::Defaults(System::Pointer system,
     Parameters p{.system = std::move(system), .mu = mu};
     FRG_ASSIGN_OR_RETURN(p.values, p.system->Resolve(values));
     p = p.Canonical();
-    p.level = std::make_shared<FermiLevel>(*p.system, p.values, p.mu);
+    const auto model = p.model();
+    p.level = std::make_shared<FermiLevel>(*p.system, p.values, *model, p.mu);
     SetDefaultRange(Mesh::Even(3, kMaxMeshPoints), p);
     SetDefaultMesh(p);
-    FRG_ASSIGN_OR_RETURN(const Model model, p.system->Evaluate(p.values));
     // An orbital far from the Fermi level must not stop the flow by its bare interaction.
     std::vector<bool> far = p.level->skeleton->active;
     far.flip();
-    p.vstop = std::max(4 * p.energy_unit(), RoundToDigits(2 * LargestInteraction(model, far), 2));
+    p.vstop = std::max(4 * p.energy_unit(), RoundToDigits(2 * LargestInteraction(*model, far), 2));
     // The flow itself then says that such an interaction is outside the method.
-    p.vstop = std::max(p.vstop, RoundToDigits(1.1 * LargestInteraction(model), 2));
+    p.vstop = std::max(p.vstop, RoundToDigits(1.1 * LargestInteraction(*model), 2));
     p.scale_min = RoundToDigits(kUsualScaleMin[p.system->dimension() - 1] * p.energy_unit(), 12);
     return p;
   });
 }
 
 absl::Status Parameters::CheckResolution() const {
-  FRG_ASSIGN_OR_RETURN(const Model model, system->Evaluate(values));
+  FRG_ASSIGN_OR_RETURN(const auto model, system->SharedModel(values));
   FRG_ASSIGN_OR_RETURN(
       const std::vector<Bond> bonds,
       Guarded([&]() -> absl::StatusOr<std::vector<Bond>> { return BondsOf(*this); }));
   FRG_RETURN_IF_ERROR(
       Require(bonds.size() <= kMaxBonds, "range", range,
               absl::StrCat("give at most ", kMaxBonds, " bonds, not ", bonds.size())));
-  return CheckMesh(*this, model, bonds);
+  return CheckMesh(*this, *model, bonds);
 }
 
 absl::Status Parameters::Check() const {
-  FRG_ASSIGN_OR_RETURN(const Model model, system->Evaluate(values));
+  FRG_ASSIGN_OR_RETURN(const auto model, system->SharedModel(values));
   const double unit = energy_unit();
   FRG_RETURN_IF_ERROR(Require(std::isfinite(mu), "mu", mu, "be a finite number"));
   FRG_RETURN_IF_ERROR(CheckResolution());
 
   // No energy of the bands is further than this from mu.
-  double largest_energy = model.hoppings.contains({}) ? 0 : std::abs(mu);
-  for (auto [cell, hopping] : model.hoppings) {
+  double largest_energy = model->hoppings.contains({}) ? 0 : std::abs(mu);
+  for (auto [cell, hopping] : model->hoppings) {
     if (cell == Cell{}) hopping.diagonal().array() -= mu;
     largest_energy += hopping.cwiseAbs().rowwise().sum().maxCoeff();
   }
@@ -123,7 +123,7 @@ absl::Status Parameters::Check() const {
     return Invalid("the bands reach ", largest_energy, " from mu = ", Shortest(mu),
                    ", which is over 10,000 times their width at the Fermi level, ", unit);
   }
-  const double bare = LargestInteraction(model);
+  const double bare = LargestInteraction(*model);
   const double highest = 125 * std::max(unit, system->bandwidth());
   FRG_RETURN_IF_ERROR(
       Require(vstop > bare && vstop <= highest, "vstop", vstop,

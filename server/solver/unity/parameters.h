@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "common/status.h"
 #include "server/solver/regulator.h"
 #include "server/solver/unity/fermi_level.h"
 #include "server/system/system.h"
@@ -41,6 +41,8 @@ struct Parameters {
   // Equal for canonical parameters exactly when they give the same result. Starts with BandKey().
   std::string Key() const;
 
+  // The system at these values. Throws StatusError.
+  std::shared_ptr<const Model> model() const { return OrThrow(system->SharedModel(values)); }
   // E, the width of the bands at the Fermi level.
   double energy_unit() const { return level->bands.width; }
   // About E. The trajectory starts at this scale, and runs in l = ln(start scale / Lambda).

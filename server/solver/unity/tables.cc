@@ -29,13 +29,13 @@ std::string SymmetryKey(const Layout& layout) {
 }  // namespace
 
 absl::StatusOr<Layout> LayoutOf(const Parameters& parameters, bool use_symmetry) {
-  FRG_ASSIGN_OR_RETURN(const Model model, parameters.system->Evaluate(parameters.values));
+  FRG_ASSIGN_OR_RETURN(const auto model, parameters.system->SharedModel(parameters.values));
   std::vector<Bond> bonds = BondsOf(parameters);
   if (!use_symmetry)
-    return Layout(model, {IdentityOperation(model.lattice)}, parameters.mesh, bonds);
+    return Layout(*model, {IdentityOperation(model->lattice)}, parameters.mesh, bonds);
   const bool splits = std::ssize(bonds) > kManyBonds && !parameters.is_before_version_3;
-  return Layout(model, FindSymmetry(model), parameters.mesh, std::move(bonds),
-                splits ? FindTranslation(model, kExactTolerance) : std::nullopt);
+  return Layout(*model, FindSymmetry(*model), parameters.mesh, std::move(bonds),
+                splits ? FindTranslation(*model, kExactTolerance) : std::nullopt);
 }
 
 Tables::Shared::Shared(const Parameters& parameters, Layout layout)

@@ -27,8 +27,6 @@ void CheckLength(const char* name, double length, double longest) {
       Invalid(name, " is ", Shortest(length), ", but must lie between 0 and ", kMaxRange));
 }
 
-Lattice GeometryOf(const Parameters& p) { return OrThrow(p.system->Geometry(p.values)); }
-
 // By orbital, whether it has bonds that are longer than 0.
 std::vector<bool> Bonded(const Parameters& p) {
   std::vector<bool> bonded = p.system->interacting();
@@ -48,7 +46,7 @@ std::vector<Bond> OnSiteBonds(const Parameters& p, const Lattice& lattice) {
   if (std::ranges::all_of(bonds, is_needed)) return bonds;
   Eigen::MatrixXd kept = Eigen::MatrixXd::Zero(lattice.size(), lattice.size());
   for (const Bond& bond : bonds) kept(bond.from, bond.to) = is_needed(bond) ? 1 : 0;
-  const std::vector<Operation> symmetry = FindSymmetry(OrThrow(p.system->Evaluate(p.values)));
+  const std::vector<Operation> symmetry = FindSymmetry(*p.model());
   for (double count = 0; count < kept.sum();) {
     count = kept.sum();
     for (const Operation& operation : symmetry) {
@@ -72,7 +70,7 @@ struct PlainMetric {
   }
 
   const Parameters& p;
-  Lattice lattice = GeometryOf(p);
+  Lattice lattice = OrThrow(p.system->Geometry(p.values));
   std::vector<Bond> on_site = OnSiteBonds(p, lattice);
 };
 
@@ -99,8 +97,7 @@ struct HopMetric {
 // The bonds that the pairing channel needs for the bare vertex, with their largest entries.
 std::map<Bond, double> InteractingBonds(const Parameters& p) {
   std::map<Bond, double> bonds;
-  const Model model = OrThrow(p.system->Evaluate(p.values));
-  for (const auto& [sites, value, term] : model.vertex) {
+  for (const auto model = p.model(); const auto& [sites, value, term] : model->vertex) {
     double& size = bonds[{sites[0].orbital, sites[1].orbital, sites[1].cell - sites[0].cell}];
     size = std::max(size, std::abs(value));
   }

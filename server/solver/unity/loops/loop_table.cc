@@ -9,7 +9,7 @@
 namespace frg::unity {
 
 Model InternalModel(const Parameters& parameters) {
-  Model model = OrThrow(parameters.system->Evaluate(parameters.values));
+  Model model = *parameters.model();
   const double factor = kInternalUnit / parameters.start_scale();
   for (auto& [cell, hopping] : model.hoppings) hopping *= factor;
   for (VertexEntry& entry : model.vertex) entry.value *= factor;
