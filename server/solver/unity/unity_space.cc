@@ -262,7 +262,7 @@ class UnitySpace final : public StateSpace {
           beat < 1e-9 ? 4 : static_cast<int>(std::clamp(std::round(1 / beat), 4.0, most));
     }
     const std::vector<unity::PatternPiece> pieces =
-        PatternOnLattice(layout_, pair, order.q, order.eigenvectors.col(0), cells);
+        PatternOnLattice(layout_, WaveOf(layout_, pair, order.q, order.eigenvectors.col(0)), cells);
     SmallArray array = Rows(pieces.size(), 2 * dimension_ + 2);
     for (const unity::PatternPiece& piece : pieces) {
       Append(piece.start * layout_.lattice().Unit(), array);

@@ -87,27 +87,6 @@ std::optional<Entry> BondSet::Fit(int pattern, const std::array<Site, 4>& sites)
   return entry;
 }
 
-Eigen::MatrixXcd BondSet::Reversed(const Eigen::Vector3d& q,
-                                   const Eigen::MatrixXcd& vectors) const {
-  Eigen::MatrixXcd result(vectors.rows(), vectors.cols());
-  for (int b = 0; b < size(); ++b) {
-    result.row(Find(bonds_[b].Reversed())) =
-        PhaseFactor(-q.dot(bonds_[b].cell.vector())) * vectors.row(b);
-  }
-  return result;
-}
-
-Eigen::MatrixXcd BondSet::SpinPart(int axis, const Eigen::MatrixXcd& vectors) const {
-  const Eigen::Matrix2cd pauli = Pauli(axis).conjugate() / std::sqrt(2);
-  Eigen::MatrixXcd part = Eigen::MatrixXcd::Zero(vectors.rows(), vectors.cols());
-  for (int b = 0; b < size(); ++b) {
-    const auto& [from, to, cell] = bonds_[b];
-    part.row(Find({from - from % 2, to - to % 2, cell})) +=
-        pauli(from % 2, to % 2) * vectors.row(b);
-  }
-  return part;
-}
-
 std::optional<BondOperation> BondOperation::Of(const Operation& operation, const BondSet& bonds) {
   BondOperation result{operation, operation.OnWaveVectors()};
   const Eigen::MatrixXcd& u = operation.unitary;

@@ -38,12 +38,6 @@ class BondSet {
   std::array<Site, 4> Sites(int pattern, const Entry& entry) const;
   std::optional<Entry> Fit(int pattern, const std::array<Site, 4>& sites) const;
 
-  // Swaps the two sites of each bond.
-  Eigen::MatrixXcd Reversed(const Eigen::Vector3d& q, const Eigen::MatrixXcd& vectors) const;
-
-  // Where orbitals carry spin: the component along a Pauli matrix, on the bonds between spins up.
-  Eigen::MatrixXcd SpinPart(int axis, const Eigen::MatrixXcd& vectors) const;
-
  private:
   std::vector<Bond> bonds_;
   int orbitals_;

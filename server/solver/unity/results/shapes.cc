@@ -3,18 +3,30 @@
 #include <algorithm>
 
 #include "server/orders/gap.h"
+#include "server/orders/spin.h"
 #include "server/solver/unity/results/orders.h"
 
 namespace frg::unity {
 namespace {
 
-Eigen::VectorXcd LargestSpinPart(const BondSet& bonds, const Eigen::VectorXcd& vector) {
-  Eigen::VectorXcd largest = bonds.SpinPart(0, vector);
-  for (int axis = 1; axis < 4; ++axis) {
-    const Eigen::VectorXcd part = bonds.SpinPart(axis, vector);
-    if (part.norm() > largest.norm()) largest = part;
+// A wave without spin as a vector over the layout's bonds, of which it takes those with spins up.
+Eigen::VectorXcd OnBonds(const Layout& layout, const orders::Amplitudes& wave) {
+  const int spins = layout.spin_orbit() ? 2 : 1;
+  Eigen::VectorXcd vector = Eigen::VectorXcd::Zero(layout.bonds().size());
+  for (int b = 0; b < vector.size(); ++b) {
+    const auto& [from, to, cell] = layout.bonds()[b];
+    if (from % spins + to % spins == 0 && wave.contains(cell))
+      vector[b] = wave.at(cell)(from / spins, to / spins);
   }
-  return largest;
+  return vector;
+}
+
+// Along the plain Pauli matrices, also for a pair.
+orders::Amplitudes LargestSpinPart(const Layout& layout, const orders::Amplitudes& wave) {
+  const orders::SpinParts spin = orders::SpinParts::Of({.parts = {wave}});
+  const std::vector<orders::Amplitudes>& axes = spin.vector.parts;
+  return std::ranges::max({spin.scalar.parts[0], axes[0], axes[1], axes[2]}, {},
+                          [&](const auto& part) { return OnBonds(layout, part).norm(); });
 }
 
 }  // namespace
@@ -28,24 +40,24 @@ std::vector<Complex> GapOnFermiSurface(const Model& model, const Layout& layout,
       WaveOf(layout, kParticleParticle, Eigen::Vector3d::Zero(), vector).parts[0], points);
 }
 
-std::vector<PatternPiece> PatternOnLattice(const Layout& layout, Pair pair,
-                                           const Eigen::Vector3d& q, const Eigen::VectorXcd& vector,
+std::vector<PatternPiece> PatternOnLattice(const Layout& layout, orders::Wave mode,
                                            const Mesh& cells) {
   const Lattice& lattice = layout.lattice();
   const BondSet& bonds = layout.bonds();
-  const Eigen::VectorXcd wave = layout.spin_orbit() ? LargestSpinPart(bonds, vector) : vector;
+  if (layout.spin_orbit()) mode.parts = {LargestSpinPart(layout, mode.parts[0])};
+  const Eigen::VectorXcd wave = OnBonds(layout, mode.parts[0]);
   // A particle-hole order is the wave plus its adjoint at -q. Where the two coincide, the phase
   // must make them add up.
   Eigen::VectorXcd adjoint = Eigen::VectorXcd::Zero(wave.size());
-  if (pair == kParticleHole) adjoint = bonds.Reversed(-q, wave.conjugate());
-  const Complex phase = pair == kParticleHole ? std::polar(1.0, std::arg(wave.dot(adjoint)) / 2)
-                                              : orders::MostRealPhase(wave);
+  if (!mode.is_pair) adjoint = OnBonds(layout, mode.Reversed().parts[0]).conjugate();
+  const Complex phase =
+      mode.is_pair ? orders::MostRealPhase(wave) : std::polar(1.0, std::arg(wave.dot(adjoint)) / 2);
 
   std::vector<PatternPiece> pieces;
   double largest = 1e-30;
   for (int i = 0; i < cells.size(); ++i) {
     const Eigen::Vector3d cell = cells.Point(i).vector();
-    const Complex factor = phase * PhaseFactor(q.dot(cell));
+    const Complex factor = phase * PhaseFactor(mode.q.dot(cell));
     for (int b = 0; b < bonds.size(); ++b) {
       const Bond& bond = bonds[b];
       if (bond < bond.Reversed() || (layout.spin_orbit() && bond.from % 2 + bond.to % 2 > 0)) {

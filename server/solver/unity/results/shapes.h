@@ -4,6 +4,7 @@
 #include <Eigen/Core>
 #include <vector>
 
+#include "server/orders/wave.h"
 #include "server/solver/unity/equation/layout.h"
 #include "server/system/bands.h"
 
@@ -23,10 +24,9 @@ struct PatternPiece {
   Complex amplitude;
 };
 
-// An eigenvector on the bonds that start in `cells`, each once. The largest size is 1. With
+// A mode's first part on the bonds that start in `cells`, each once. The largest size is 1. With
 // spin-orbit coupling it is the component along the Pauli matrix that has the most weight.
-std::vector<PatternPiece> PatternOnLattice(const Layout& layout, Pair pair,
-                                           const Eigen::Vector3d& q, const Eigen::VectorXcd& vector,
+std::vector<PatternPiece> PatternOnLattice(const Layout& layout, orders::Wave mode,
                                            const Mesh& cells);
 
 }  // namespace frg::unity
