@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -82,24 +83,25 @@ Description Namer::Describe(const Wave& modes, Context context) {
   // The singlet or the charge, and the triplet or the spin.
   const SpinParts parts =
       model_.spin_orbit ? SpinParts::Of(modes) : SpinParts::Without(modes, is_spin);
-  if (Stripped(parts.scalar).Weight() + Stripped(parts.vector).Weight() < modes.Weight() / 2) {
+  const Wave scalar = Stripped(parts.scalar);
+  const Wave vector = Stripped(parts.vector);
+  if (scalar.Weight() + vector.Weight() < modes.Weight() / 2) {
     const std::vector<bool> all(model_.lattice.size(), true);
     return Namer(model_, mu_, bands_, Skeleton(model_, all)).Describe(modes, context);
   }
   Description out{.spin_weights = parts.weights};
   if (modes.is_pair) {
-    DescribePairs(modes, Stripped(parts.scalar), Stripped(parts.vector), context.has_close_mode,
-                  out);
+    DescribePairs(modes, scalar, vector, context.has_close_mode, out);
   } else {
     // With spin-orbit coupling spins mix with currents of charge, and charges with currents of
     // spin. Such a mixture goes by its density.
-    const auto density = [&](const Wave& part) {
+    const auto density = [&](const Wave& part, const Wave& stripped) {
       if (part.Weight() < kAdmixture * modes.Weight()) return 0.0;
-      const bool is_current = ParityUnderTimeReversal(Stripped(part)).value_or(1) < 0;
+      const bool is_current = ParityUnderTimeReversal(stripped).value_or(1) < 0;
       return is_current ? kAdmixture * kAdmixture * part.Weight() : part.Weight();
     };
-    if (model_.spin_orbit) is_spin = density(parts.vector) > density(parts.scalar);
-    DescribeDensity(Stripped(is_spin ? parts.vector : parts.scalar), is_spin, out);
+    if (model_.spin_orbit) is_spin = density(parts.vector, vector) > density(parts.scalar, scalar);
+    DescribeDensity(is_spin ? vector : scalar, is_spin, out);
   }
   const bool has_vector = modes.is_pair ? parts.weights[0] < 1 - kAdmixture : is_spin;
   if (model_.spin_orbit && has_vector) {
@@ -194,11 +196,14 @@ bool Namer::HasNodesAlongLinks(const Representation& representation) const {
 }
 
 // 1 for a density or a bond's strength, and -1 for a current. Absent without time reversal.
-std::optional<double> Namer::ParityUnderTimeReversal(const Wave& wave) const {
-  const std::optional<Operation> reversal = FindTimeReversal(stripped_, /*tolerance=*/0.1);
-  if (!reversal) return std::nullopt;
-  Wave image = wave.Moved(*reversal).Mapped(
-      [](const Eigen::MatrixXcd& matrix) -> Eigen::MatrixXcd { return matrix.conjugate(); });
+std::optional<double> Namer::ParityUnderTimeReversal(const Wave& wave) {
+  if (!std::exchange(has_sought_reversal_, true))
+    reversal_ = FindTimeReversal(stripped_, /*tolerance=*/0.1);
+  if (!reversal_) return std::nullopt;
+  Wave image =
+      wave.Moved(*reversal_).Mapped([](const Eigen::MatrixXcd& matrix) -> Eigen::MatrixXcd {
+        return matrix.conjugate();
+      });
   image.q = wave.q;
   return wave.Overlap(image.Reversed()).real() / wave.Weight();
 }

@@ -62,7 +62,7 @@ class Namer {
   bool HasNodesAlongLinks(const Representation& representation) const;
 
   void DescribeDensity(const Wave& wave, bool is_spin, Description& out);
-  std::optional<double> ParityUnderTimeReversal(const Wave& wave) const;
+  std::optional<double> ParityUnderTimeReversal(const Wave& wave);
   void LookAtAtoms(const Wave& wave, int partners, DensityTraits& traits) const;
 
   Model model_;
@@ -74,6 +74,8 @@ class Namer {
   Eigen::Vector3d centre_ = Eigen::Vector3d::Zero();  // of their bands
   Model stripped_;
   std::vector<int> atoms_;
+  bool has_sought_reversal_ = false;
+  std::optional<Operation> reversal_;                   // of time, in the stripped model
   std::array<std::optional<Primitive>, 2> primitives_;  // with a loose tolerance, and a tight one
 };
 
