@@ -1,4 +1,5 @@
-// Solves for the unitary U of a symmetry operation (see symmetry.h).
+// Solves for the unitary U of a symmetry operation (see symmetry.h). The parts of that search are
+// in mixing/.
 #pragma once
 
 #include <Eigen/Core>
@@ -15,6 +16,12 @@ inline constexpr double kRoughTolerance = 0.05;
 
 class OrbitalMixing {
  public:
+  // Four Bloch waves, on the legs of the vertex.
+  struct Probe {
+    std::array<Eigen::Vector3d, 4> k;
+    Eigen::MatrixXcd amplitudes;  // a column for each leg
+  };
+
   OrbitalMixing(const Model& model, double tolerance);
 
   // On entry, operation.unitary marks the entries that may be nonzero. Returns whether there is a U
@@ -25,13 +32,6 @@ class OrbitalMixing {
   static size_t Bytes(const Model& model, double tolerance);
 
  private:
-  // Four Bloch waves, on the legs of the vertex.
-  struct Probe {
-    std::array<Eigen::Vector3d, 4> k;
-    Eigen::MatrixXcd amplitudes;  // a column for each leg
-  };
-  class Search;
-
   const Model& model_;
   double tolerance_;
   std::vector<Probe> probes_;

@@ -6,14 +6,9 @@
 #include <functional>
 #include <vector>
 
-#include "server/system/lattice.h"
+#include "server/system/mixing/linear_equation.h"
 
 namespace frg {
-
-// A Hermitian matrix in orbitals, and what U must turn it into.
-struct Covariant {
-  Eigen::MatrixXcd before, after;
-};
 
 // Looks for a U that takes each orbital to one other, with a phase. It places one orbital after the
 // other, and goes back where an entry between placed ones is off by more than `tolerance`.
