@@ -26,7 +26,7 @@ struct Parameters {
   static absl::StatusOr<Parameters> Defaults(System::Pointer system,
                                              const ParameterValues& values = {}, double mu = 0);
 
-  // Names the first field that is out of bounds, its value and the bounds.
+  // Names the first field that is out of bounds, its value and the bounds (bounds.cc).
   absl::Status Check() const;
   // The part of that which concerns the mesh and the bonds.
   absl::Status CheckResolution() const;
@@ -34,6 +34,9 @@ struct Parameters {
   // Without the noise of decimal arithmetic: numbers keep 12 digits, those below 1e-12 E become 0,
   // and so does -0.
   Parameters Canonical() const;
+
+  // Such as "24x24".
+  std::string MeshText() const;
 
   // Equal for canonical parameters exactly when they can share Tables.
   std::string BandKey() const;
