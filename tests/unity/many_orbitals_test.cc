@@ -60,7 +60,7 @@ TEST(GridLoops, GiveTheScalesOfLines) {
 // The same flow with all bonds and no translation, as version 2 had it.
 void ExpectSameAsPlainFlow(Parameters parameters) {
   const FlowResult quick = Solve(parameters);
-  parameters.is_before_version_3 = true;
+  parameters.trims_bonds = parameters.uses_translation = false;
   const FlowResult plain = Solve(parameters);
   ASSERT_TRUE(plain.diverged);
   EXPECT_LT(quick.state.size(), 0.6 * plain.state.size());

@@ -64,8 +64,9 @@ struct Parameters {
   double accuracy = 0.01;  // relative error aimed at in the final scale
   int zoom = 1;            // peaks are followed on a mesh this many times as fine (followers.h)
   std::optional<bool> uses_grid;  // for tests: whether loops are those of grid_loops.h
-  // For reading frames of that time, which have the bonds of all orbitals and use no translation.
-  bool is_before_version_3 = false;
+  // Two savings, which stored frames may lack (frame_format.h).
+  bool trims_bonds = true;       // of minor orbitals, and of those without interaction
+  bool uses_translation = true;  // to split the blocks
 };
 
 }  // namespace frg::unity

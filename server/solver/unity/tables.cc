@@ -33,7 +33,7 @@ absl::StatusOr<Layout> LayoutOf(const Parameters& parameters, bool use_symmetry)
   std::vector<Bond> bonds = BondsOf(parameters);
   if (!use_symmetry)
     return Layout(*model, {IdentityOperation(model->lattice)}, parameters.mesh, bonds);
-  const bool splits = std::ssize(bonds) > kManyBonds && !parameters.is_before_version_3;
+  const bool splits = std::ssize(bonds) > kManyBonds && parameters.uses_translation;
   return Layout(*model, FindSymmetry(*model), parameters.mesh, std::move(bonds),
                 splits ? FindTranslation(*model, kExactTolerance) : std::nullopt);
 }

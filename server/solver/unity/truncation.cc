@@ -30,7 +30,7 @@ void CheckLength(const char* name, double length, double longest) {
 // By orbital, whether it has bonds that are longer than 0.
 std::vector<bool> Bonded(const Parameters& p) {
   std::vector<bool> bonded = p.system->interacting();
-  if (p.is_before_version_3) bonded.assign(bonded.size(), true);
+  if (!p.trims_bonds) bonded.assign(bonded.size(), true);
   return bonded;
 }
 
@@ -77,7 +77,7 @@ struct PlainMetric {
 struct HopMetric {
   double Length(const Bond& bond) const {
     const bool is_minor = p.level->minor[bond.from] || p.level->minor[bond.to];
-    return (is_minor && !p.is_before_version_3 ? 2 : 1) * skeleton.Length(bond);
+    return (is_minor && p.trims_bonds ? 2 : 1) * skeleton.Length(bond);
   }
 
   std::vector<Bond> Within(double hop_range) const {

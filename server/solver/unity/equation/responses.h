@@ -29,8 +29,8 @@ struct Observable {
 
 class Responses {
  public:
-  // `layout` must outlive it. `start_scale` is the flow's. Frames of solver version 1 have no
-  // axes, and serve only for reading.
+  // `layout` must outlive it. `start_scale` is the flow's. Without the spin's axes it
+  // serves only for reading frames.
   Responses(const Layout& layout, double start_scale, bool has_axes = true);
 
   std::vector<Observable> Observables() const;
