@@ -1,19 +1,17 @@
 // The outcome at a point, from the nearest known flows, and how sure it is.
 //
-// The label is the one whose indicator, interpolated between those flows, is largest. The stop is
-// interpolated between the nearest flows of that label alone, since it may jump at a border.
+// Kriging between those flows gives each label j an indicator I_j, and the largest, a, wins. The
+// flows of one label alone give its stop t and its margin m, with standard errors, since both may
+// jump at a border. The margin falls to 0 where another channel or an earlier peak would stop the
+// flow, so it shows borders that no flow has crossed yet. With the logistic function s,
 //
-// A label has room at a point by so many standard errors: the lesser of those by which its margin
-// is above 0, and by which its stop comes before the end of the flow. The margin falls to 0 where
-// another channel or an earlier peak would stop the flow, so it shows borders that no flow has
-// crossed yet. The log-odds that the label is right are the lesser of two kinds of evidence:
+//   room_j   = min(m_j / error(m_j), (max_time - t_j) / error(t_j))
+//   against  = sum over j != a with I_j > 0 of  2 I_j s(c min(room_j, 0))
+//   log-odds = min(c room_a, c' ln((1 - against) / against) + c'' ln max(1, d / r)),
 //
-//   - the label's own room;
-//   - how little of the indicators belongs to other labels that have room too, and how far away the
-//     nearest other label is.
-//
-// Each known flow is then predicted from the others alone. That calibrates the log-odds, which it
-// can only lower, and the number of standard errors that the stop's interval takes.
+// where d is the distance to another label, and r that to the furthest flow in use. The confidence
+// is s(trust log-odds). Predicting each known flow from the others alone calibrates trust <= 1, and
+// the number of standard errors that the stop's interval takes.
 #pragma once
 
 #include <Eigen/Core>

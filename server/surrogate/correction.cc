@@ -6,15 +6,20 @@
 namespace frg {
 namespace {
 
-// Searches one input's weight at a time, on a few snapshots of at most 1000 flows.
+// Searches one input's weight at a time. Each trial is a whole fit, so it takes only a sample.
 void FitMetric(const Tensor& inputs, const Tensor& path, const Tensor& residuals,
                Surrogate::Parts& parts) {
+  constexpr int64_t kMostFlows = 1000;
+  // Three snapshots up to the last one, since flows differ most towards their stop.
+  constexpr int kSpacing = 6;
+  constexpr int kFirstSnapshot = kSnapshots - 1 - 2 * kSpacing;
   const int64_t latent = path.size(2);
   const Tensor spread = Network::End(path).var(at::IntArrayRef{0}).sum().sqrt() + 1e-6;
   parts.metric = torch::cat({torch::ones({latent}) / spread, torch::full({inputs.size(1)}, 0.3)});
-  const int64_t stride = (inputs.size(0) + 999) / 1000;
-  const Tensor values =
-      residuals.slice(0, 0, INT_MAX, stride).slice(1, 19, kSnapshots, 6).flatten(1);
+  const int64_t stride = (inputs.size(0) + kMostFlows - 1) / kMostFlows;
+  const Tensor values = residuals.slice(0, 0, INT_MAX, stride)
+                            .slice(1, kFirstSnapshot, kSnapshots, kSpacing)
+                            .flatten(1);
   const auto error = [&] {
     const Tensor positions = parts.Position(inputs, path).slice(0, 0, INT_MAX, stride);
     return Interpolant::Fit(positions, values, 0, values.size(1))

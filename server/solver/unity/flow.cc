@@ -106,12 +106,15 @@ class FlowRun {
       Slope(kInternalUnit / s, 1 / s, state, out);
     };
     DormandPrince stepper(slope, state_, resolution_.step_tolerance, /*max_step=*/2);
-    for (double theta = 2; Excess() < 0;) {
-      if (theta <= 1) return absl::OkStatus();
+    bool is_below_vstop = Excess() < 0;
+    for (bool has_arrived = false; is_below_vstop && !has_arrived;) {
       FRG_RETURN_IF_ERROR(stepper.Step());
-      theta = (1 - stepper.begin()) / stepper.length();
+      const double theta = (1 - stepper.begin()) / stepper.length();  // where s = 1 in this step
+      has_arrived = theta <= 1;
       stepper.Interpolate(std::min(1.0, theta), absl::MakeSpan(state_));
+      is_below_vstop = Excess() < 0;
     }
+    if (is_below_vstop) return absl::OkStatus();
     return absl::OutOfRangeError(absl::StrCat(
         "the coupling reaches vstop at a scale above the bandwidth of ", parameters_.start_scale(),
         ": the interaction is too strong or vstop too close to it, and that is outside the "

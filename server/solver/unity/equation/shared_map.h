@@ -1,13 +1,15 @@
-// How the channels see each other: an entry of V that fits two patterns takes the gain of both.
+// The inter-channel projection: an entry of V that fits two patterns takes the gain of both.
 //
-// Such entries join bonds at most two bonds apart, so the map from all gains to what they add to
-// the other channels is short-ranged in real space. It is applied in four linear steps:
+// Such entries join bonds at most two bonds apart, so only a few distances d between the bonds'
+// midpoints occur. With w_d(q) for cos or sin of 2 pi q.d, and G_e(q) for an entry of the gains,
 //
-// 1. Project each entry of the gains on a few waves, cos or sin of 2 pi q.(distance of midpoints).
-// 2. Combine those moments into one real-space entry of each orbit of the symmetry group. The mean
-//    over the group makes up for the wave vectors that are not irreducible.
-// 3. Read off, from the other patterns' entries, the amplitude of each wave in each entry.
-// 4. Add those waves.
+//   1. moment(e, d)    = sum over the irreducible q of  (size of its star / N) w_d(q) G_e(q)
+//   2. orbit(o)        = sum over e, d of  A[o; e, d] moment(e, d)
+//   3. amplitude(e, d) = sum over o of  B[e, d; o] orbit(o)
+//   4. G_e(q)         += sum over d of  amplitude(e, d) w_d(q).
+//
+// An orbit is one real-space entry for all its images under the symmetry group. A takes the mean
+// over the group, which makes up for the other q. B moves an entry into the other patterns.
 #pragma once
 
 #include <array>

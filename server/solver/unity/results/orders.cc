@@ -45,8 +45,8 @@ std::vector<Multiplet> MultipletsBelow(const Layout& layout, absl::Span<const fl
       layout.Coupling(state, channel, layout.stars()[star].point));
   const Eigen::VectorXd& values = Converged(solver).eigenvalues();
   std::vector<Multiplet> multiplets;
-  for (int first = 0, end = 0; first == 0 || (first < values.size() && values[first] < threshold);
-       first = end) {
+  for (int end = 0; end < values.size() && (multiplets.empty() || values[end] < threshold);) {
+    const int first = end;
     while (end < values.size() &&
            values[end] - values[first] <= kDegenerate * std::abs(values[first])) {
       ++end;
