@@ -1,7 +1,6 @@
 #include "server/orders/naming.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <utility>
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
-#include <numeric>
 
 #include "server/system/bands.h"
 #include "server/system/fermi_bands.h"

@@ -3,7 +3,6 @@
 
 #include <Eigen/Core>
 #include <array>
-#include <string>
 #include <vector>
 
 #include "server/system/model.h"

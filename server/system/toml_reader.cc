@@ -8,7 +8,6 @@
 #include <bit>
 #include <functional>
 #include <map>
-#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "common/status.h"
 #include "server/solver/unity/results/spectrum.h"
 
 namespace frg::unity {

@@ -5,7 +5,6 @@
 #include <Eigen/LU>
 #include <algorithm>
 #include <numbers>
-#include <numeric>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"

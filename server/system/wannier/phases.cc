@@ -1,7 +1,6 @@
 #include "server/system/wannier/phases.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "server/system/wannier/functions.h"
 

@@ -3,7 +3,6 @@
 #include <Eigen/LU>
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "server/system/symmetry.h"
 

@@ -4,7 +4,6 @@
 #include <map>
 #include <numbers>
 #include <optional>
-#include <set>
 #include <tuple>
 
 #include "common/stop.h"

@@ -6,8 +6,6 @@
 // real and the imaginary part of g.
 #pragma once
 
-#include <array>
-
 #include "server/numerics/arrays.h"
 #include "server/solver/unity/loops/band_grid.h"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/status.h"
 #include "server/system/bands.h"
 
 namespace frg::unity {
