@@ -16,7 +16,7 @@ constexpr size_t kFewUnknowns = 36;
 // A way to guess U. The search starts from the solution of the linear equation nearest to a guess.
 struct Strategy {
   enum Base { kInPlace, kInPlaceWithSigns, kRandom } base;
-  bool is_real;  // also before a descent, where the others have complex noise
+  bool is_real;  // otherwise its noise is complex if Gauss-Newton steps follow
   int tries;
 };
 // In this order, so that U leaves orbitals in place and is real where it can.
@@ -57,7 +57,8 @@ class UnitarySearch {
     // long as they tend to succeed, and otherwise for as long as they are quick.
     const int dimension = model_.lattice.dimension;
     const int trace = operation_.rotation.topLeftCorner(dimension, dimension).trace();
-    if (solutions_.cols() <= (std::abs(trace) == dimension ? 50 : 16)) {
+    const int most_for_steps_first = std::abs(trace) == dimension ? 50 : 16;
+    if (solutions_.cols() <= most_for_steps_first) {
       return TryGuesses(/*descend=*/true) || TryPermutations();
     }
     return TryPermutations() || TryGuesses(/*descend=*/true);
@@ -110,7 +111,8 @@ class UnitarySearch {
     if (count == 0 || (descend && count == 1)) return false;
     // With more solutions than the probes can tell apart, steps would end at a false symmetry. Many
     // also take seconds, and at a rough tolerance no spectrum rules out the hopeless cases.
-    if (descend && count > (tolerance_ <= kRoughTolerance ? 2 * kMostProbes - 8 : 64 / size_)) {
+    const int most_for_steps = tolerance_ <= kRoughTolerance ? 2 * kMostProbes - 8 : 64 / size_;
+    if (descend && count > most_for_steps) {
       gave_up_ = true;
       return false;
     }

@@ -47,8 +47,9 @@ std::vector<Bond> OnSiteBonds(const Parameters& p, const Lattice& lattice) {
   Eigen::MatrixXd kept = Eigen::MatrixXd::Zero(lattice.size(), lattice.size());
   for (const Bond& bond : bonds) kept(bond.from, bond.to) = is_needed(bond) ? 1 : 0;
   const std::vector<Operation> symmetry = FindSymmetry(*p.model());
-  for (double count = 0; count < kept.sum();) {
-    count = kept.sum();
+  double before = 0;
+  while (kept.sum() > before) {  // until symmetry adds no more
+    before = kept.sum();
     for (const Operation& operation : symmetry) {
       const Eigen::MatrixXd mixes = operation.unitary.cwiseAbs2().cwiseSign();
       kept = (kept + mixes * Eigen::MatrixXd(kept * mixes.transpose())).cwiseSign();

@@ -21,9 +21,11 @@
 
 namespace frg::unity {
 
+enum Kind { kSpin, kCharge };
+
 struct Observable {
   const char* name;
-  int kind;                 // 0 for the spin, and 1 for the charge
+  Kind kind;
   std::optional<int> axis;  // of a spin; without it, the mean over those that there are
 };
 
