@@ -8,6 +8,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_replace.h"
+#include "server/numerics/parallel.h"
 #include "server/solver/unity/equation/responses.h"
 #include "tests/unity/solve.h"
 
@@ -250,6 +251,16 @@ TEST(UnityThreads, TheirNumberChangesNoBit) {
   const FlowResult four = tbb::task_arena(4).execute([&] { return Solve(parameters); });
   EXPECT_EQ(one.knots, four.knots);
   EXPECT_TRUE(one.state == four.state);
+}
+
+TEST(UnityThreads, AllPollTheStopOfTheirCaller) {
+  const tbb::global_control most(tbb::global_control::max_allowed_parallelism, 4);
+  tbb::task_arena(4).execute([] {
+    StopCondition condition(absl::OkStatus);
+    const StopCondition::Scope scope(&condition);
+    ParallelFor(100'000, kCyclesWorthSharing,
+                [&](int) { ASSERT_EQ(StopCondition::Current(), &condition); });
+  });
 }
 
 }  // namespace
