@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "absl/strings/match.h"
+#include "common/descriptions.h"
 #include "common/grpc_status.h"
 #include "common/status.h"
 
@@ -102,6 +103,18 @@ void Daemon::Check(const grpc::Status& status) const {
                          file_.string(), "; run `frgctl start`, or copy its connection file again")
           : absl::StrCat("no daemon answers at ", address, " (from ", file_.string(),
                          ", written on ", connection_.machine(), "); run `frgctl start` there")));
+}
+
+const pb::ListSolversResponse& Daemon::Solvers() {
+  if (!solvers_) solvers_ = Ask(&Stub::ListSolvers, {});
+  return *solvers_;
+}
+
+const pb::Solver& Daemon::SolverOf(const pb::Parameters& parameters) {
+  for (const pb::Solver& solver : Solvers().solvers()) {
+    if (MayAnswer(solver, parameters)) return solver;
+  }
+  return pb::Solver::default_instance();
 }
 
 pb::Job Daemon::Get(const std::string& id) { return Ask(&Stub::Get, JobNamed(id)); }

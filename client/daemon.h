@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <vector>
 
@@ -58,6 +59,11 @@ class Daemon {
   // All pages.
   std::vector<pb::Flow> FlowsOf(const std::string& sweep);
 
+  // Asked for once.
+  const pb::ListSolversResponse& Solvers();
+  // Of the solver that these parameters go to; blank if the daemon lacks it.
+  const pb::Solver& SolverOf(const pb::Parameters& parameters);
+
   Stub& stub() { return *stub_; }
   void Check(const grpc::Status& status) const;
 
@@ -68,6 +74,7 @@ class Daemon {
   std::stop_token stop_;
   pb::Connection connection_;
   std::unique_ptr<Stub> stub_;
+  std::optional<pb::ListSolversResponse> solvers_;
 };
 
 inline pb::JobRequest JobNamed(const std::string& id) {

@@ -12,10 +12,34 @@
 #include "client/points_file.h"
 #include "client/system_file.h"
 #include "client/values.h"
+#include "common/descriptions.h"
 #include "common/parameters.h"
 #include "common/status.h"
 
 namespace frg {
+namespace {
+
+// This type marks the options that set a parameter.
+constexpr const char* kParameterType = "X";
+
+std::string OptionFor(const std::string& parameter) {
+  return "--" + absl::StrReplaceAll(parameter, {{"_", "-"}});
+}
+
+}  // namespace
+
+void AddOptionsOfSolvers(CLI::App& app, const pb::ListSolversResponse& solvers) {
+  for (CLI::App* command : app.get_subcommands({})) {
+    if (command->get_option_no_throw("--nk") == nullptr) continue;
+    for (const pb::Solver& solver : solvers.solvers()) {
+      for (const pb::Solver::Parameter& parameter : solver.parameters()) {
+        const std::string option = OptionFor(parameter.name());
+        if (command->get_option_no_throw(option) != nullptr) continue;
+        command->add_option(option)->type_name(kParameterType);
+      }
+    }
+  }
+}
 
 void GridOptions::DeclareOptions(CLI::App& command, const std::vector<std::string>& names,
                                  const std::string& group) {
@@ -39,16 +63,14 @@ void GridOptions::DeclareOptions(CLI::App& command, const std::vector<std::strin
       {"hop_range", "Or the longest in the lattice as its hoppings see it"}};
   command_ = &command;
   for (const std::string& name : names) {
-    const std::string flag = "--" + absl::StrReplaceAll(name, {{"_", "-"}});
-    CLI::Option* option =
-        command.add_option(flag)->description(help.at(name))->type_name("X")->group(group);
+    CLI::Option* option = command.add_option(OptionFor(name))->description(help.at(name));
+    option->type_name(kParameterType)->group(group);
     if (name == "mesh") option->expected(1, 3);
-    parameters_[option] = name;
   }
 }
 
 void GridOptions::DeclareSystem(CLI::App& command) {
-  const std::string group = "A system, for the truncated-unity solver";
+  const std::string group = "A system, and its solver";
   command
       .add_option("--system", system_argument_,
                   "A built-in one (see frgctl systems), or a TOML file")
@@ -57,6 +79,13 @@ void GridOptions::DeclareSystem(CLI::App& command) {
       ->check(Utf8())
       ->check([](const std::string& text) { return text.empty() ? "must not be empty" : ""; });
   DeclareSettings(command, group);
+  if (command.get_option_no_throw("--nk") == nullptr) return;
+  command
+      .add_option("--solver", solver_argument_,
+                  "Default: patch, or unity for a system; frgctl solvers lists each one's options")
+      ->type_name("NAME")
+      ->group(group)
+      ->check(Utf8());
 }
 
 void GridOptions::DeclareForModel(CLI::App& command) {
@@ -75,16 +104,22 @@ void GridOptions::DeclareSettings(CLI::App& command, const std::string& group) {
 }
 
 void GridOptions::DefineSystem(Daemon& daemon) {
-  if (!has_system()) return;
-  system_ = frg::DefineSystem(daemon, system_argument_);
-  own_names_ = {kZoom};
-  for (const auto& [name, value] : system_->parameters()) own_names_.push_back(name);
+  if (has_system()) system_ = frg::DefineSystem(daemon, system_argument_);
+  // A daemon from before --solver would ignore it, but refuses this call.
+  if (!file_.empty() || !solver_argument_.empty()) columns_ = daemon.SolverOf(Base());
+  if (!system_) return;
+  for (const auto& [name, value] : system_->parameters()) columns_.add_parameters()->set_name(name);
 }
 
-void GridOptions::TakeNamesOf(const pb::Model& model) {
-  for (const auto& [name, value] : model.example().values()) own_names_.push_back(name);
-  if (!model.imported_flows()) return;
-  for (const pb::Model::Input& input : model.inputs()) own_names_.push_back(input.name());
+void GridOptions::TakeNamesOf(Daemon& daemon, const std::string& model) {
+  if (file_.empty()) return;
+  const pb::Model known = daemon.Get(model).model();
+  columns_ = daemon.SolverOf(known.example());
+  const auto add = [&](const std::string& name) {
+    if (ParameterOf(columns_, name).name().empty()) columns_.add_parameters()->set_name(name);
+  };
+  for (const auto& [name, value] : known.example().values()) add(name);
+  for (const pb::Model::Input& input : known.inputs()) add(input.name());
 }
 
 void GridOptions::DeclareBands(CLI::App& command) {
@@ -101,9 +136,10 @@ void GridOptions::DeclareLevel(CLI::App& command) {
 }
 
 void GridOptions::DeclareParameters(CLI::App& command, const std::string& group) {
-  std::vector<std::string> names = ParameterNames();
-  std::erase_if(names, IsResolutionOfSystems);
-  DeclareOptions(command, names, group);
+  DeclareOptions(command,
+                 {"tprime", "u", "mu", "dmu", "filling", "nk", "v1", "j", "regulator", "vstop",
+                  "scale_min", "accuracy"},
+                 group);
   command.get_option("--mu")->excludes("--dmu")->excludes("--filling");
   command.get_option("--dmu")->excludes("--filling");
 }
@@ -146,8 +182,8 @@ std::vector<std::pair<std::string, std::string>> GridOptions::Given() const {
       }
       given.push_back(absl::StrSplit(*setting++, absl::MaxSplits('=', 1)));
       given.back().first = Plain(given.back().first);
-    } else if (parameters_.contains(option) && seen.insert(option).second) {
-      const std::string& name = parameters_.at(option);
+    } else if (option->get_type_name() == kParameterType && seen.insert(option).second) {
+      const std::string name = absl::StrReplaceAll(option->get_single_name(), {{"-", "_"}});
       given.emplace_back(
           name, name == "mesh" ? absl::StrJoin(option->results(), "x") : option->as<std::string>());
     }
@@ -163,6 +199,7 @@ std::vector<std::pair<std::string, std::string>> GridOptions::Given() const {
 
 pb::Parameters GridOptions::Base() const {
   pb::Parameters base;
+  if (!solver_argument_.empty()) base.set_solver(solver_argument_);
   if (system_) {
     base.set_system(system_->name());
     base.set_system_id(system_->id());
@@ -181,7 +218,7 @@ pb::Parameters GridOptions::Point() const {
 }
 
 std::optional<pb::Box> GridOptions::Box() const {
-  if (Given().empty() && !system_) return std::nullopt;
+  if (Given().empty() && Base().ByteSizeLong() == 0) return std::nullopt;
   pb::Grid grid;
   *grid.mutable_base() = Base();
   grid.mutable_sample();  // which lets ranges go without a count
@@ -198,7 +235,7 @@ std::optional<pb::Box> GridOptions::Box() const {
 
 pb::Grid GridOptions::Grid() {
   pb::Grid grid;
-  if (system_) *grid.mutable_base() = Base();
+  if (Base().ByteSizeLong() > 0) *grid.mutable_base() = Base();
   if (command_->count("--sample") > 0) {
     grid.mutable_sample()->set_count(sample_);
     grid.mutable_sample()->set_seed(seed_);
@@ -210,7 +247,7 @@ pb::Grid GridOptions::Grid() {
   }
   if (command_->count("--from") > 0) {
     std::ifstream in(file_, std::ios::binary);
-    const auto file = ParsePoints(in, own_names_);
+    const auto file = ParsePoints(in, columns_);
     if (!in.is_open() || in.bad())
       throw StatusError(absl::ErrnoToStatus(errno, "cannot read " + file_));
     if (!file.ok()) throw StatusError(Within(file_, file.status()));

@@ -3,7 +3,6 @@
 
 #include <CLI/CLI.hpp>
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +10,9 @@
 #include "client/daemon.h"
 
 namespace frg {
+
+// Gives the commands that take parameters an option for each one that they lack.
+void AddOptionsOfSolvers(CLI::App& app, const pb::ListSolversResponse& solvers);
 
 class GridOptions {
  public:
@@ -24,13 +26,12 @@ class GridOptions {
   // The same without --system.
   void DeclareLevel(CLI::App& command);
 
-  // --system, --set, --mesh and --range.
+  // --system, --solver, --set, --mesh and --range.
   void DeclareSystem(CLI::App& command);
-  // The same without --system, for a model, which knows its own.
+  // The same without the first two, for a model, which knows its own.
   void DeclareForModel(CLI::App& command);
   // Lets a file have columns for the model's own parameters.
-  void TakeNamesOf(const pb::Model& model);
-  bool has_file() const { return !file_.empty(); }
+  void TakeNamesOf(Daemon& daemon, const std::string& model);
   // Sends that system to the daemon, if there is one. Call it before Point or Grid.
   void DefineSystem(Daemon& daemon);
   bool has_system() const { return !system_argument_.empty(); }
@@ -62,12 +63,11 @@ class GridOptions {
   absl::Status Locate(const absl::Status& status) const;
 
   CLI::App* command_ = nullptr;
-  std::map<const CLI::Option*, std::string> parameters_;
   std::vector<std::string> inputs_, settings_;
   const CLI::Option* set_ = nullptr;
-  std::string system_argument_;
+  std::string system_argument_, solver_argument_;
   std::optional<pb::SystemInfo> system_;
-  std::vector<std::string> own_names_;
+  pb::Solver columns_;  // for a file: the solver, with the system's parameters among its own
   std::string file_;
   int sample_ = 0;
   uint32_t seed_ = 0;

@@ -26,8 +26,9 @@ void PrintAnswers(const pb::Model& model, std::ostream& out) {
   const pb::Model::Report& report = model.report();
   if (!report.has_answers()) return;
   const pb::Model::Answers& answers = report.answers();
-  out << "It is sure of the order and the scale in " << Percent(report.answered_share())
-      << " of the box; elsewhere predict runs the solver.\n"
+  out << "It is sure of "
+      << (model.architecture().empty() ? "the observables" : "the order and the scale") << " in "
+      << Percent(report.answered_share()) << " of the box; elsewhere predict runs the solver.\n"
       << "Of " << answers.flows() << " flows, each predicted from the others, it was sure of "
       << answers.answered() << " and wrong about " << answers.wrong() << " of those.\n";
   if (answers.has_interval_covers()) {
@@ -35,9 +36,8 @@ void PrintAnswers(const pb::Model& model, std::ostream& out) {
         << " of the cases.\n";
   }
   if (const pb::Model::Refinement& fine = report.refinement(); fine.flows() > 0) {
-    out << "It predicts " << ResolutionOf(model.fixed()) << " from "
-        << ResolutionOf(model.example()) << ". At " << fine.flows()
-        << " fine flows their scales differ by " << Percent(fine.gap().median())
+    out << "It predicts " << model.resolution() << " from " << model.example_resolution() << ". At "
+        << fine.flows() << " fine flows their scales differ by " << Percent(fine.gap().median())
         << " in the median, and its error is " << Percent(fine.error().median()) << ".\n";
   }
 }
@@ -67,6 +67,7 @@ void PrintModel(const pb::Model& model, std::ostream& out) {
   }
   PrintAnswers(model, out);
   const pb::Model::Report& report = model.report();
+  if (report.scores().empty()) return;
   out << "\nErrors in percent on " << report.flows()
       << " unseen flows (median / 90th percentile / worst):\n";
   Table table({"predictor", "trajectory", "last snapshot", "final scale", "right labels"});
@@ -107,14 +108,17 @@ void PrintPrediction(const pb::Prediction& prediction, std::ostream& out) {
       out << absl::StrFormat("The critical scale lies between %.3g and %.3g.\n",
                              prediction.critical_scale_low(), prediction.critical_scale_high());
     }
-    out << "From the surrogate, with ";
+    out << "From the surrogate" << (HasScale(prediction) ? ", with " : "");
     if (prediction.has_confidence()) {
       // Rounded down, so that it never claims certainty.
       out << absl::StrFormat("a confidence of %.3f in the order and ",
                              std::min(0.999, std::floor(1000 * prediction.confidence()) / 1000));
     }
-    out << "an estimated error of " << Percent(prediction.estimated_error())
-        << " in the trajectory.\n";
+    if (HasScale(prediction)) {
+      out << "an estimated error of " << Percent(prediction.estimated_error())
+          << " in the trajectory";
+    }
+    out << ".\n";
     if (prediction.has_reason()) out << "Beware: " << prediction.reason() << ".\n";
   }
 }

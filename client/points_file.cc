@@ -10,9 +10,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "client/text_lines.h"
 #include "client/values.h"
 #include "common/parameters.h"
+#include "common/result_rows.h"
 #include "common/status.h"
 
 namespace frg {
@@ -52,43 +54,17 @@ std::optional<std::string> ColumnParameter(const std::string& heading, const Cel
 }
 
 // Whether our own tables of flows and predictions have this column beside the parameters.
-bool IsResultHeading(const std::string& heading) {
-  static const std::set<std::string> names = {"channel",
-                                              "competing",
-                                              "confidence",
-                                              "critical_scale",
-                                              "critical_scale_high",
-                                              "critical_scale_low",
-                                              "note",
-                                              "shared",
-                                              "default_resolution",
-                                              "degeneracy",
-                                              "diverged",
-                                              "error",
-                                              "estimated_error",
-                                              "final_scale",
-                                              "findings",
-                                              "id",
-                                              "incommensurate",
-                                              "leading",
-                                              "qx",
-                                              "qy",
-                                              "qz",
-                                              "parity",
-                                              "system",
-                                              "symmetry",
-                                              "representation",
-                                              "run_seconds",
-                                              "solver_version",
-                                              "source",
-                                              "spread",
-                                              "state",
-                                              "sweep"};
-  const auto prefixes = {"growth_", "lowest_", "susceptibility_"};
-  const std::string name = absl::AsciiStrToLower(heading);
-  return names.contains(name) || std::ranges::any_of(prefixes, [&](const char* prefix) {
-           return name.starts_with(prefix);
-         });
+bool IsResultHeading(const std::string& heading, const pb::Solver& solver) {
+  const std::string observable(absl::StripSuffix(heading, "_spread"));
+  return IsResultColumn(absl::AsciiStrToLower(heading)) ||
+         !QuantityOf(solver, observable).name().empty();
+}
+
+Cells NamesIn(const pb::Solver& solver) {
+  Cells names;
+  for (const pb::Solver::Parameter& parameter : solver.parameters())
+    names.push_back(parameter.name());
+  return names;
 }
 
 struct Column {
@@ -104,7 +80,8 @@ struct Header {
   std::optional<size_t> default_resolution;  // that column of our tables
 };
 
-Header ReadHeader(const std::string& line, char separator, const Cells& own) {
+Header ReadHeader(const std::string& line, char separator, const pb::Solver& solver) {
+  const Cells own = NamesIn(solver);
   Header header{separator};
   for (const std::string& cell : SplitCells(line, separator)) {
     const std::string heading = Plain(cell);
@@ -115,7 +92,7 @@ Header ReadHeader(const std::string& line, char separator, const Cells& own) {
     } else if (const auto parameter = ColumnParameter(heading, own)) {
       header.columns.push_back({Column::kParameter, *parameter});
       header.parameters.push_back(*parameter);
-    } else if (IsResultHeading(heading)) {
+    } else if (IsResultHeading(heading, solver)) {
       if (heading == "default_resolution") header.default_resolution = header.columns.size();
       header.columns.push_back({Column::kResult});
       header.of_our_table |=
@@ -129,10 +106,10 @@ Header ReadHeader(const std::string& line, char separator, const Cells& own) {
 
 // Reads up to the first line that holds nothing but known headings; the lines above it are titles.
 // A single column gets the separator that leaves decimal commas alone.
-absl::StatusOr<Header> FindHeader(TextLines& lines, const Cells& own) {
+absl::StatusOr<Header> FindHeader(TextLines& lines, const pb::Solver& solver) {
   constexpr int kMaxTitleLines = 100;
   pb::Parameters all;
-  for (const std::string& name : own) (*all.mutable_values())[name] = 0;
+  for (const std::string& name : NamesIn(solver)) (*all.mutable_values())[name] = 0;
   const std::string names = absl::StrJoin(ParameterNames(all), ", ");
   absl::Status closest = Invalid("no line names the columns; they can be ", names);
   size_t most_parameters = 0;
@@ -142,14 +119,14 @@ absl::StatusOr<Header> FindHeader(TextLines& lines, const Cells& own) {
     if (most_parameters == 0 && !lines.IsUtf8()) closest = lines.Blame(closest);
     Header widest;
     for (char separator : kSeparators) {
-      const Header header = ReadHeader(lines.text(), separator, own);
+      const Header header = ReadHeader(lines.text(), separator, solver);
       if (header.parameters.empty()) continue;
       if (header.unknown.empty() && header.columns.size() > widest.columns.size()) widest = header;
       if (header.unknown.empty() || header.parameters.size() <= most_parameters) continue;
       most_parameters = header.parameters.size();
-      closest = lines.Blame(Invalid("there is no parameter '", header.unknown.front().substr(0, 40),
-                                    "'; the columns can be ", names,
-                                    own.empty() ? ", and with --system its parameters" : ""));
+      closest = lines.Blame(Invalid(
+          "there is no parameter '", header.unknown.front().substr(0, 40), "'; the columns can be ",
+          names, solver.takes_system() ? "" : ", and with --system its parameters"));
     }
     if (!widest.columns.empty()) return widest;
   }
@@ -188,7 +165,8 @@ absl::Status CheckUnnamedCell(const Header& header, size_t column, const std::st
                  may_be_decimals ? "; with decimal commas, separate by semicolons" : "");
 }
 
-absl::StatusOr<pb::Parameters> ParseRow(const Header& header, Cells cells) {
+absl::StatusOr<pb::Parameters> ParseRow(const Header& header, Cells cells,
+                                        const pb::Solver& solver) {
   cells.resize(std::max(cells.size(), header.columns.size()));
   pb::Parameters point;
   std::map<std::string, std::string> levels;
@@ -196,8 +174,8 @@ absl::StatusOr<pb::Parameters> ParseRow(const Header& header, Cells cells) {
     const Column column = i < header.columns.size() ? header.columns[i] : Column{Column::kUnnamed};
     if (column.kind == Column::kResult) continue;
     const std::string cell = Plain(cells[i]);
-    const bool may_be_absent = column.parameter == kZoom || column.parameter == "hop_range";
-    if (may_be_absent && (cell.empty() || cell == "NA")) continue;
+    if ((cell.empty() || cell == "NA") && ParameterOf(solver, column.parameter).occasional())
+      continue;
     if (column.kind == Column::kUnnamed) {
       FRG_RETURN_IF_ERROR(CheckUnnamedCell(header, i, cell));
     } else if (!IsLevel(column.parameter)) {
@@ -208,8 +186,10 @@ absl::StatusOr<pb::Parameters> ParseRow(const Header& header, Cells cells) {
   }
   // The row shows a resolution that nobody asked for. Giving it would turn the flow's check off.
   if (header.default_resolution && ParseNumber(cells[*header.default_resolution]) == 1) {
-    SetResolution({}, point);
-    point.mutable_values()->erase(kZoom);
+    for (const pb::Solver::Parameter& parameter : solver.parameters()) {
+      if (IsResolution(parameter) || parameter.occasional())
+        ClearParameter(point, parameter.name());
+    }
   }
   if (std::ranges::none_of(header.parameters, IsLevel)) return point;
   if (levels.empty() || (levels.size() > 1 && !header.of_our_table)) {
@@ -231,9 +211,9 @@ bool IsBlankOrRemark(const Cells& cells) {
 
 }  // namespace
 
-absl::StatusOr<PointsFile> ParsePoints(std::istream& in, const std::vector<std::string>& own) {
+absl::StatusOr<PointsFile> ParsePoints(std::istream& in, const pb::Solver& solver) {
   TextLines lines(in);
-  FRG_ASSIGN_OR_RETURN(const Header header, FindHeader(lines, own));
+  FRG_ASSIGN_OR_RETURN(const Header header, FindHeader(lines, solver));
   const int header_line = lines.number();
   std::set<std::string> seen;
   for (const std::string& name : header.parameters) {
@@ -248,7 +228,7 @@ absl::StatusOr<PointsFile> ParsePoints(std::istream& in, const std::vector<std::
     if (lines.text().find_first_not_of(kSeparators) == std::string::npos) continue;
     Cells cells = SplitCells(lines.text(), header.separator);
     if (IsBlankOrRemark(cells)) continue;
-    const absl::StatusOr<pb::Parameters> point = ParseRow(header, std::move(cells));
+    const absl::StatusOr<pb::Parameters> point = ParseRow(header, std::move(cells), solver);
     if (!point.ok()) return lines.Blame(point.status());
     if (file.points.size() == kMaxSweepFlows) {
       return Invalid("there are more than ", kMaxSweepFlows, " points");

@@ -16,7 +16,7 @@ struct PointsFile {
 };
 
 // Errors name the line and the cause. It holds one line at a time, and stops at the first error.
-// `own` are the names of a system's parameters.
-absl::StatusOr<PointsFile> ParsePoints(std::istream& in, const std::vector<std::string>& own = {});
+// Columns may also be named after the parameters and observables that `solver` describes.
+absl::StatusOr<PointsFile> ParsePoints(std::istream& in, const pb::Solver& solver = {});
 
 }  // namespace frg

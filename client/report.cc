@@ -105,12 +105,15 @@ std::string OrderTitle(const std::string& order) {
   return found == titles.end() ? order : absl::StrCat(found->second, " (", order, ")");
 }
 
-std::string Outcome(bool diverged, double scale, const pb::Parameters& parameters,
-                    const std::string& leading, const pb::Instability& instability) {
+std::string Outcome(const pb::Finding& result) {
+  if (!HasScale(result)) return "gives " + ObservablesText(result.observables());
+  const pb::Parameters& parameters = result.parameters();
+  const pb::Instability& instability = result.instability();
+  const std::string& leading = result.leading();
   const std::string where =
       absl::StrFormat("%s = %.3g%s", parameters.regulator() == "temperature" ? "T" : "Lambda",
-                      scale, NamesASystem(parameters) ? "" : " t");
-  if (!diverged) return "does not diverge down to " + where;
+                      result.final_scale(), NamesASystem(parameters) ? "" : " t");
+  if (!result.diverged()) return "does not diverge down to " + where;
   const std::string order = instability.title().empty()
                                 ? OrderTitle(leading)
                                 : absl::StrCat("the ", instability.title(), " (", leading, ")");
@@ -138,7 +141,7 @@ std::string CheckSentence(const pb::Flow& flow) {
                : "The resolution cannot rise further, within the solver's limits and --memory.";
   }
   const auto resolution = [](std::string* out, const pb::Finding& finding) {
-    *out += ResolutionOf(finding.parameters());
+    *out += finding.resolution();
   };
   // Where the resolution rose, the last three count.
   const auto& all = flow.findings();
@@ -215,8 +218,9 @@ void PrintFlow(const pb::Flow& flow, bool with_modes, std::ostream& out) {
     if (flow.has_symmetry()) out << "Symmetry " << flow.symmetry() << ". ";
     const char* origin = flow.cached() ? "From the cache; computed" : "Computed";
     if (flow.shared()) origin = "Imported from a file; computed elsewhere";
-    out << absl::StrFormat("Filling %.4f. %s in %.3g s by solver version %d.\n", flow.filling(),
-                           origin, flow.run_seconds(), flow.solver_version());
+    if (flow.has_filling()) out << absl::StrFormat("Filling %.4f. ", flow.filling());
+    out << absl::StrFormat("%s in %.3g s by solver version %d.\n", origin, flow.run_seconds(),
+                           flow.solver_version());
   }
 }
 

@@ -25,8 +25,7 @@ std::string Percent(double share);
 std::string OrderTitle(const std::string& order);
 
 // Such as "diverges at T = 0.00465 t towards d-wave superconductivity (sc_d)".
-std::string Outcome(bool diverged, double scale, const pb::Parameters& parameters,
-                    const std::string& leading, const pb::Instability& instability);
+std::string Outcome(const pb::Finding& result);
 
 // Such as "The spin channel diverges at q = (1, 1) pi."
 std::string Describe(const pb::Instability& instability, const pb::Parameters& parameters);
@@ -40,17 +39,14 @@ void PrintOutcome(const Result& result, std::ostream& out) {
   if (result.leading() == kUnresolved) {
     out << "The answer is unresolved, since it depends on the resolution.\n";
     for (const pb::Finding& found : result.findings()) {
-      out << "At " << ResolutionOf(found.parameters()) << " the flow "
-          << Outcome(found.diverged(), found.final_scale(), found.parameters(), found.leading(),
-                     found.instability())
-          << ".\n";
+      out << "At " << found.resolution() << " the flow " << Outcome(found) << ".\n";
     }
     return;
   }
-  out << "The flow "
-      << Outcome(result.diverged(), result.final_scale(), result.parameters(), result.leading(),
-                 result.instability())
-      << ".\n";
+  pb::Finding own;
+  *own.mutable_parameters() = result.parameters();
+  CopyResult(result, own);
+  out << "The flow " << Outcome(own) << ".\n";
   if (result.has_instability()) out << Describe(result.instability(), result.parameters()) << "\n";
   for (const std::string& order : result.competing()) {
     out << "Competing: " << OrderTitle(order) << ".\n";

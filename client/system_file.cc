@@ -42,9 +42,7 @@ void Attach(const pb::SystemInfo& question, const fs::path& folder,
       throw StatusError(Invalid(request.name(), ": wannier90 must name a _hr.dat or a _tb.dat, ",
                                 "and crpa files that end in .dat, .Wmat or .Jmat"));
     }
-    // Beside a _hr.dat these two only repeat the centres, and may be large.
-    const bool is_spare =
-        !is_named(name) && (absl::StrContains(name, "_tb.dat") || absl::StrContains(name, ".wout"));
+    const bool is_spare = std::ranges::count(question.spare_files(), name) > 0;
     if (is_spare && request.ByteSizeLong() + fs::file_size(folder / path) > kMaxFilesBytes)
       continue;
     pb::DefineSystemRequest::File& file = *request.add_files();

@@ -21,15 +21,15 @@ std::vector<std::string> ColumnsOf(const EachRow& each, bool csv) {
       if (entry->second.size() < 2) entry->second.insert(IsEmpty(cell) ? "" : cell);
     }
   });
-  const std::set<std::string> major = {"id",      "system",    "tprime",      "u",
-                                       "mu",      "state",     "final_scale", "critical_scale",
-                                       "leading", "competing", "channel",     "qx",
-                                       "qy",      "qz",        "findings",    "error",
-                                       "source",  "shared",    "confidence",  "filling"};
+  const auto is_major = [&](const std::string& name) {
+    if (ResultColumns().contains(name)) return ResultColumns().at(name).major;
+    const bool is_observable = distinct.contains(name + "_spread");
+    return is_observable || name.starts_with("lowest_") ||
+           std::set<std::string>{"tprime", "u", "mu", "filling"}.contains(name);
+  };
   std::erase_if(names, [&](const std::string& name) {
-    const std::set<Table::Cell>& cells = distinct[name];
-    const bool is_major = major.contains(name) || name.starts_with("lowest_");
-    return !csv && cells.size() < 2 && (!is_major || cells.contains(""));
+    const std::set<Table::Cell>& cells = distinct.at(name);
+    return !csv && cells.size() < 2 && (!is_major(name) || cells.contains(""));
   });
   // It is long, and would otherwise come early if the first row has failed.
   std::stable_partition(names.begin(), names.end(),

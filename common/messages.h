@@ -43,6 +43,23 @@ inline std::string IdOf(const pb::Job& job) {
   return job.has_flow() ? std::to_string(job.flow().id()) : job.sweep().name();
 }
 
+// Flows, findings and predictions name the parts of a result alike.
+template <typename Result>
+bool HasScale(const Result& result) {
+  return result.final_scale() > 0;
+}
+
+template <typename From, typename To>
+void CopyResult(const From& from, To& to) {
+  if (HasScale(from)) {
+    to.set_diverged(from.diverged());
+    to.set_final_scale(from.final_scale());
+  }
+  if (!from.leading().empty()) to.set_leading(from.leading());
+  if (from.has_instability()) *to.mutable_instability() = from.instability();
+  *to.mutable_observables() = from.observables();
+}
+
 // One line of JSON with the fields' own names; zeros and empty lists are included.
 std::string ToJson(const google::protobuf::Message& message);
 

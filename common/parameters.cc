@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include "absl/strings/str_join.h"
 #include "common/numbers.h"
@@ -12,10 +13,17 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 
-// Null for one of a system's own.
+// Null for a name that belongs among the values.
 const FieldDescriptor* FieldOf(const std::string& name) {
-  const bool has_field = std::ranges::count(ParameterNames(), name) > 0;
-  return has_field ? pb::Parameters::descriptor()->FindFieldByName(name) : nullptr;
+  static const auto* const fields = [] {
+    auto* by_name = new std::unordered_map<std::string, const FieldDescriptor*>;
+    for (const std::string& each : ParameterNames()) {
+      by_name->emplace(each, pb::Parameters::descriptor()->FindFieldByName(each));
+    }
+    return by_name;
+  }();
+  const auto found = fields->find(name);
+  return found == fields->end() ? nullptr : found->second;
 }
 
 }  // namespace
@@ -35,6 +43,8 @@ std::vector<std::string> ParameterNames(const pb::Parameters& parameters) {
   std::sort(names.begin() + std::ssize(ParameterNames()), names.end());
   return names;
 }
+
+bool HasField(const std::string& name) { return FieldOf(name) != nullptr; }
 
 absl::Status SetParameter(pb::Parameters& parameters, const std::string& name, double value) {
   const FieldDescriptor* field = FieldOf(name);
@@ -68,6 +78,11 @@ bool HasParameter(const pb::Parameters& parameters, const std::string& name) {
   return pb::Parameters::GetReflection()->HasField(parameters, field);
 }
 
+void ClearParameter(pb::Parameters& parameters, const std::string& name) {
+  parameters.mutable_values()->erase(name);
+  if (HasField(name)) pb::Parameters::GetReflection()->ClearField(&parameters, FieldOf(name));
+}
+
 std::optional<double> GetParameter(const pb::Parameters& parameters, const std::string& name) {
   if (!HasParameter(parameters, name) || name == "regulator") return std::nullopt;
   if (name == "nk") return parameters.nk();
@@ -85,27 +100,20 @@ std::string MeshText(const pb::Parameters& parameters) {
   return even ? absl::StrCat(*even) : absl::StrJoin(parameters.mesh(), "x");
 }
 
-std::string ResolutionOf(const pb::Parameters& parameters) {
-  std::vector<std::string> parts;
-  if (parameters.has_nk()) parts.push_back(absl::StrCat("nk ", parameters.nk()));
-  if (!parameters.mesh().empty()) parts.push_back("mesh " + MeshText(parameters));
-  if (parameters.has_range()) parts.push_back(absl::StrCat("range ", parameters.range()));
-  if (parameters.has_hop_range())
-    parts.push_back(absl::StrCat("hop_range ", parameters.hop_range()));
-  return absl::StrJoin(parts, ", ");
+pb::Parameters Overridden(pb::Parameters fixed, const pb::Parameters& given) {
+  if (!given.mesh().empty()) fixed.clear_mesh();
+  if (NamesASystem(given)) {
+    fixed.clear_system();
+    fixed.clear_system_id();
+  }
+  fixed.MergeFrom(given);
+  return fixed;
 }
 
-void SetResolution(const pb::Parameters& from, pb::Parameters& parameters) {
-  parameters.clear_nk();
-  parameters.clear_range();
-  parameters.clear_hop_range();
-  if (from.has_nk()) parameters.set_nk(from.nk());
-  if (from.has_hop_range()) {
-    parameters.set_hop_range(from.hop_range());
-  } else if (from.has_range()) {
-    parameters.set_range(from.range());
-  }
-  *parameters.mutable_mesh() = from.mesh();
+void CopySolverAndSystem(const pb::Parameters& from, pb::Parameters& parameters) {
+  if (from.has_solver()) parameters.set_solver(from.solver());
+  if (from.has_system()) parameters.set_system(from.system());
+  if (from.has_system_id()) parameters.set_system_id(from.system_id());
 }
 
 }  // namespace frg

@@ -30,22 +30,27 @@ inline int ExitStatus(const absl::Status& status) {
   }
 }
 
-// `declare` adds the options and the callbacks that do the work, which throw StatusError.
+// `declare` adds the options and the callbacks that do the work, which throw StatusError. If an
+// argument is unknown, it gets another go with `again` set, in which it may add further options.
 template <typename Declare>
 int RunProgram(const char* name, const char* description, int argc, char** argv,
                const Declare& declare) {
   // gRPC would log what our own messages already say.
   setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
   const absl::Status status = Guarded([&] {
-    CLI::App app(description, name);
-    app.set_version_flag("--version", FRG_VERSION);
-    declare(app);
-    try {
-      app.parse(argc, argv);
-    } catch (const CLI::Success& help) {
-      app.exit(help);
-    } catch (const CLI::ParseError& error) {
-      return Invalid(error.what(), "; see --help");
+    for (const bool again : {false, true}) {
+      CLI::App app(description, name);
+      app.set_version_flag("--version", FRG_VERSION);
+      declare(app, again);
+      try {
+        app.parse(argc, argv);
+      } catch (const CLI::Success& help) {
+        app.exit(help);
+      } catch (const CLI::ParseError& error) {
+        if (!again && error.get_name() == "ExtrasError") continue;
+        return Invalid(error.what(), "; see --help");
+      }
+      break;
     }
     return absl::OkStatus();
   });

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <set>
 #include <unordered_map>
 
 #include "absl/strings/ascii.h"
@@ -24,9 +23,40 @@ void AddColumns(const std::string& prefix, const google::protobuf::Map<std::stri
   }
 }
 
-// For a flow or a prediction that has, or will have, an order.
+// One that has succeeded with observables alone never will have an order.
 template <typename Result>
-void AddOrder(const Result& result, bool full, NamedCells& row) {
+bool MayHaveOrder(const Result& result) {
+  return HasScale(result) || result.observables().empty();
+}
+
+template <typename Result>
+void AddObservables(const Result& result, NamedCells& row) {
+  const auto& all = result.observables();
+  for (const auto& [name, one] : std::map<std::string, pb::Observable>(all.begin(), all.end())) {
+    row.emplace_back(name, one.value());
+    row.emplace_back(name + "_spread", NumberIf(one.has_spread(), one.spread()));
+  }
+}
+
+template <typename Result>
+void AddFindings(const Result& result, bool full, NamedCells& row) {
+  const auto finding = [](std::string* out, const pb::Finding& found) {
+    absl::StrAppend(out, found.resolution(), ": ", found.leading());
+    if (found.diverged()) absl::StrAppendFormat(out, " at %.3g", found.final_scale());
+    if (!HasScale(found)) *out += ObservablesText(found.observables());
+  };
+  const bool shown = full || result.leading() == kUnresolved;
+  row.emplace_back("findings", shown ? absl::StrJoin(result.findings(), " / ", finding) : "");
+}
+
+// For a flow or a prediction of a solver.
+template <typename Result>
+void AddAnswer(const Result& result, bool full, NamedCells& row) {
+  AddObservables(result, row);
+  if (!MayHaveOrder(result)) {
+    row.emplace_back("leading", result.leading());
+    return AddFindings(result, full, row);
+  }
   row.insert(row.end(),
              {{"critical_scale", NumberIf(result.has_critical_scale(), result.critical_scale())},
               {"leading", result.leading()},
@@ -37,12 +67,7 @@ void AddOrder(const Result& result, bool full, NamedCells& row) {
   for (int i = 0; i < std::max(2, instability.q_size()); ++i) {
     row.emplace_back(kComponents.at(i), i < instability.q_size() ? instability.q(i) : NAN);
   }
-  const auto finding = [](std::string* out, const pb::Finding& found) {
-    absl::StrAppend(out, ResolutionOf(found.parameters()), ": ", found.leading());
-    if (found.diverged()) absl::StrAppendFormat(out, " at %.3g", found.final_scale());
-  };
-  const bool shown = full || result.leading() == kUnresolved;
-  row.emplace_back("findings", shown ? absl::StrJoin(result.findings(), " / ", finding) : "");
+  AddFindings(result, full, row);
   if (!full) return;
   const bool known = result.has_instability();
   row.insert(row.end(), {{"degeneracy", NumberIf(known, instability.degeneracy())},
@@ -52,12 +77,13 @@ void AddOrder(const Result& result, bool full, NamedCells& row) {
 
 // The rest of a computed flow's full row.
 void AddLesserColumns(const pb::Flow& flow, NamedCells& row) {
-  row.emplace_back("spread", NumberIf(flow.has_spread(), flow.spread()));
-  if (NamesASystem(flow.parameters())) {
+  const bool ordered = MayHaveOrder(flow);
+  if (ordered) row.emplace_back("spread", NumberIf(flow.has_spread(), flow.spread()));
+  if (ordered && NamesASystem(flow.parameters())) {
     row.insert(row.end(), {{"parity", flow.instability().parity()}, {"symmetry", flow.symmetry()}});
   }
-  row.insert(row.end(), {{"default_resolution", Flag(ResolutionOf(flow.requested()).empty())},
-                         {"diverged", NumberIf(flow.has_diverged(), Flag(flow.diverged()))}});
+  row.emplace_back("default_resolution", Flag(flow.default_resolution()));
+  if (ordered) row.emplace_back("diverged", NumberIf(flow.has_diverged(), Flag(flow.diverged())));
   AddColumns("susceptibility_", flow.susceptibility(), row);
   AddColumns("growth_", flow.growth(), row);
   row.insert(row.end(),
@@ -68,11 +94,9 @@ void AddLesserColumns(const pb::Flow& flow, NamedCells& row) {
 }
 
 std::string KindOfColumn(const std::string& name) {
-  static const std::set<std::string> whole = {"id", "nk", "mesh", "degeneracy", "solver_version"};
-  static const std::set<std::string> flags = {"diverged", "incommensurate", "default_resolution",
-                                              "shared"};
-  if (whole.contains(name)) return "whole";
-  return flags.contains(name) ? "flag" : "real";
+  if (name == "nk" || name == "mesh") return "whole";
+  const auto found = ResultColumns().find(name);
+  return found == ResultColumns().end() ? "real" : found->second.kind;
 }
 
 // One text among the cells, such as a mesh of "24x12", makes texts of them all.
@@ -89,12 +113,68 @@ void FillColumn(const std::vector<TableCell>& cells, pb::FlowTable::Column& colu
 
 }  // namespace
 
+const std::map<std::string, ResultColumn>& ResultColumns() {
+  constexpr ResultColumn kMajor{.major = true};
+  constexpr ResultColumn kAlways{.major = true, .of_imports = true};
+  static const auto* const columns = new std::map<std::string, ResultColumn>{
+      {"channel", kMajor},
+      {"competing", kAlways},
+      {"confidence", kMajor},
+      {"critical_scale", kAlways},
+      {"critical_scale_high", {}},
+      {"critical_scale_low", {}},
+      {"default_resolution", {"flag"}},
+      {"degeneracy", {"whole"}},
+      {"diverged", {.kind = "flag", .of_imports = true}},
+      {"error", kAlways},
+      {"estimated_error", {.of_imports = true}},
+      {"final_scale", kAlways},
+      {"findings", kMajor},
+      {"id", {.kind = "whole", .major = true, .of_imports = true}},
+      {"incommensurate", {"flag"}},
+      {"leading", kAlways},
+      {"note", {}},
+      {"parity", {}},
+      {"qx", kMajor},
+      {"qy", kMajor},
+      {"qz", kMajor},
+      {"representation", {}},
+      {"run_seconds", {}},
+      {"shared", {.kind = "flag", .major = true}},
+      {"solver", kMajor},
+      {"solver_version", {"whole"}},
+      {"source", kAlways},
+      {"spread", {}},
+      {"state", kAlways},
+      {"sweep", {.of_imports = true}},
+      {"symmetry", {}},
+      {"system", kMajor}};
+  return *columns;
+}
+
+bool IsResultColumn(const std::string& name) {
+  return ResultColumns().contains(name) || name.starts_with("growth_") ||
+         name.starts_with("lowest_") || name.starts_with("susceptibility_");
+}
+
+std::string ObservablesText(const Observables& observables) {
+  std::string text;
+  for (const auto& [name, one] :
+       std::map<std::string, pb::Observable>(observables.begin(), observables.end())) {
+    absl::StrAppend(&text, text.empty() ? "" : ", ", name, " ", one.value());
+    if (one.has_spread()) absl::StrAppendFormat(&text, " +- %.2g", one.spread());
+    if (!one.unit().empty()) absl::StrAppend(&text, " ", one.unit());
+  }
+  return text;
+}
+
 std::string StateName(pb::State state) { return absl::AsciiStrToLower(pb::State_Name(state)); }
 
 NamedCells Coordinates(const google::protobuf::Map<std::string, double>& inputs,
                        const pb::Parameters& parameters, const pb::Parameters& requested) {
   const std::map<std::string, double> sorted(inputs.begin(), inputs.end());
   NamedCells coordinates(sorted.begin(), sorted.end());
+  if (parameters.has_solver()) coordinates.emplace_back("solver", parameters.solver());
   if (NamesASystem(parameters)) coordinates.emplace_back("system", parameters.system());
   for (const std::string& name : ParameterNames(parameters)) {
     auto value = GetParameter(parameters, name);
@@ -114,13 +194,13 @@ NamedCells Coordinates(const google::protobuf::Map<std::string, double>& inputs,
 NamedCells RowOf(const pb::Flow& flow, Detail detail) {
   const bool full = detail == Detail::kFull;
   NamedCells row = Coordinates(flow);
-  row.insert(row.begin(), {{"id", 1.0 * flow.id()}, {"sweep", flow.sweep()}});
+  row.insert(row.begin(), {{"id", NumberIf(flow.id() > 0, flow.id())}, {"sweep", flow.sweep()}});
   row.emplace_back("state", StateName(flow.state()));
   if (flow.shared()) row.emplace_back("shared", 1.0);
-  if (full || flow.imported()) {
+  if ((full && MayHaveOrder(flow)) || flow.imported()) {
     row.emplace_back("final_scale", NumberIf(flow.has_final_scale(), flow.final_scale()));
   }
-  if (!flow.imported()) AddOrder(flow, full, row);
+  if (!flow.imported()) AddAnswer(flow, full, row);
   if (detail != Detail::kBrief) AddColumns("lowest_", flow.lowest(), row);
   if (full && !flow.imported()) AddLesserColumns(flow, row);
   if (flow.has_error()) row.emplace_back("error", flow.error());
@@ -131,11 +211,12 @@ NamedCells RowOf(const pb::Prediction& prediction, Detail detail) {
   const bool full = detail == Detail::kFull;
   NamedCells row = Coordinates(prediction.inputs(), prediction.parameters());
   const bool answered = !prediction.has_error();
-  if (full || !prediction.has_leading()) {
+  const bool ordered = MayHaveOrder(prediction);
+  if (ordered && (full || !prediction.has_leading())) {
     row.emplace_back("final_scale", NumberIf(answered, prediction.final_scale()));
   }
-  if (prediction.has_leading()) {
-    AddOrder(prediction, full, row);
+  if (prediction.has_leading() || !ordered) AddAnswer(prediction, full, row);
+  if (prediction.has_leading() && ordered) {
     const bool has_interval = prediction.has_critical_scale_low();
     row.insert(row.end(),
                {{"confidence", NumberIf(prediction.has_confidence(), prediction.confidence())},
@@ -145,8 +226,8 @@ NamedCells RowOf(const pb::Prediction& prediction, Detail detail) {
   row.insert(row.end(), {{"source", prediction.source()},
                          {"estimated_error", NumberIf(answered, prediction.estimated_error())}});
   if (full) {
-    row.insert(row.end(), {{"default_resolution", Flag(prediction.default_resolution())},
-                           {"diverged", NumberIf(answered, Flag(prediction.diverged()))}});
+    row.emplace_back("default_resolution", Flag(prediction.default_resolution()));
+    if (ordered) row.emplace_back("diverged", NumberIf(answered, Flag(prediction.diverged())));
     AddColumns("susceptibility_", prediction.susceptibility(), row);
     AddColumns("growth_", prediction.growth(), row);
   }

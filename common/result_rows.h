@@ -3,12 +3,13 @@
 #pragma once
 
 #include <cmath>
+#include <map>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
-#include "common/messages.h"
+#include "common/descriptions.h"
 
 namespace frg {
 
@@ -21,6 +22,18 @@ inline bool IsEmpty(const TableCell& cell) {
   return number != nullptr ? std::isnan(*number) : std::get<std::string>(cell).empty();
 }
 
+// A column that tables have beside the parameters and the observables.
+struct ResultColumn {
+  const char* kind = "real";  // as in FlowTable
+  bool major = false;         // text for people shows it even if it has one value throughout
+  bool of_imports = false;    // tables of another code's flows have it too
+};
+const std::map<std::string, ResultColumn>& ResultColumns();
+// Also for those with an order or a channel in their name, such as "growth_af".
+bool IsResultColumn(const std::string& name);
+
+// Such as "density 0.9 +- 0.01, energy -1.2 eV".
+std::string ObservablesText(const Observables& observables);
 std::string StateName(pb::State state);
 
 // The inputs, then the parameters; those that are missing there may come from `requested`.

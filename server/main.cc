@@ -117,8 +117,9 @@ absl::Status Serve(DaemonOptions options) {
 
 int main(int argc, char** argv) {
   frg::DaemonOptions options;
-  return frg::RunProgram("frgd", "Runs and stores fRG flows.", argc, argv, [&](CLI::App& app) {
-    options.Declare(app);
-    app.callback([&] { frg::OrThrow(frg::Serve(options)); });
-  });
+  return frg::RunProgram("frgd", "Runs and stores fRG flows.", argc, argv,
+                         [&](CLI::App& app, bool /*again*/) {
+                           options.Declare(app);
+                           app.callback([&] { frg::OrThrow(frg::Serve(options)); });
+                         });
 }

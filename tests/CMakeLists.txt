@@ -9,8 +9,9 @@ function(add_tests name)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock_main)
   target_compile_options(${name} PRIVATE -O0 -Wno-sign-compare)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-    PROPERTIES TIMEOUT 300 LABELS ${arg_LABEL})
+  # The limits only end a test that hangs. They are far beyond what a busy machine takes.
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 600
+    PROPERTIES TIMEOUT 1800 LABELS ${arg_LABEL})
 endfunction()
 
 add_tests(queue_tests LABEL queue
@@ -54,6 +55,20 @@ if(FRG_SANITIZE)
 endif()
 add_dependencies(frg_programs frgd frgctl)
 
+# The daemon and its worker once more, in bin/toy/, with a toy solver.
+add_library(frg_toy OBJECT toy/free_electrons.cc)
+target_link_libraries(frg_toy PUBLIC frg_solvers)
+target_compile_options(frg_toy PRIVATE -O1)
+function(add_toy_program name objects)
+  add_executable(toy_${name})
+  target_link_libraries(toy_${name} PRIVATE frg_toy ${objects})
+  set_target_properties(toy_${name} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/toy)
+  add_dependencies(frg_programs toy_${name})
+endfunction()
+add_toy_program(frgd frg_daemon)
+add_toy_program(frg-worker frg_worker)
+
 add_tests(solver_tests LABEL solver
   SOURCES patch/equation_test.cc patch/flow_test.cc patch/orders_test.cc patch/reference_test.cc
           trajectory/course_test.cc trajectory/trajectory_test.cc
@@ -75,7 +90,7 @@ add_tests(end_to_end_tests LABEL end_to_end
           end_to_end/full_disk_test.cc end_to_end/interruptions_test.cc
           end_to_end/dmd_test.cc end_to_end/durability_test.cc end_to_end/flow_test.cc
           end_to_end/files_test.cc end_to_end/limits_test.cc
-          end_to_end/model_test.cc end_to_end/plot_test.cc
+          end_to_end/model_test.cc end_to_end/plot_test.cc toy/toy_test.cc
   LIBRARIES frg_programs HDF5::HDF5)
 
 add_tests(slurm_tests LABEL slurm

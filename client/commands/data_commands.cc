@@ -11,7 +11,6 @@
 #include "client/progress.h"
 #include "client/report.h"
 #include "common/numbers.h"
-#include "common/parameters.h"
 #include "common/status.h"
 
 namespace frg {
@@ -81,16 +80,16 @@ void Export(Context& context, DataOptions& options) {
   if (job.has_model()) return ExportModel(context, options);
   const std::vector<pb::Flow> flows = FlowsToExport(context, job, options.partial);
   const bool common = options.layout == "neuralfrg";
-  const bool of_system = NamesASystem(flows.front().parameters());
-  if (common && of_system) {
+  const bool on_patches = flows.front().parameters().has_nk();
+  if (common && !on_patches) {
     throw StatusError(Invalid("layout is neuralfrg, which holds vertices on patches alone"));
   }
   if (options.no_vertices && (common || kind == FileKind::kNpy)) {
     throw StatusError(Invalid("--no-vertices would leave nothing in this kind of file"));
   }
-  // A system's couplings take megabytes for each snapshot.
+  // Couplings between bonds take megabytes for each snapshot.
   OutputOptions& output = options.output;
-  if (of_system && kind == FileKind::kHdf5 && !output.scale) {
+  if (!on_patches && kind == FileKind::kHdf5 && !output.scale) {
     output.snapshots = output.snapshots.value_or(1);
   }
   pb::ReadFlowRequest request;

@@ -48,29 +48,19 @@ void ImportModel(Context& context, const ImportOptions& options) {
   context.Output(model, [&] { std::cout << "Imported model " << IdOf(model) << ".\n"; });
 }
 
-pb::Sweep ImportResults(Daemon& daemon, const ImportOptions& options) {
-  ProgressLine progress;
-  return Upload(daemon, &Daemon::Stub::ImportShared, [&](auto send) {
-    ReadSharedFlows(options.file, options.name, [&](const pb::SharedPart& part, double share) {
-      progress.ShowBar(share, 1, "importing");
-      return send(part);
-    });
-  });
-}
-
-pb::Sweep ImportVertices(Daemon& daemon, Contents contents, ImportOptions& options) {
+pb::Sweep ImportFlows(Daemon& daemon, Contents contents, ImportOptions& options) {
   ProgressLine progress;
   return Upload(daemon, &Daemon::Stub::Import, [&](auto send) {
     const auto take = [&](const pb::ImportPart& part, double share) {
-      if (part.has_flow()) progress.ShowBar(share, 1, "importing");
+      if (part.has_flow() || part.has_result()) progress.ShowBar(share, 1, "importing");
       if (part.has_header()) {
         options.input_names = {part.header().input_names().begin(),
                                part.header().input_names().end()};
       }
       return send(part);
     };
-    if (contents == Contents::kImportedFlows) {
-      ReadImportedFlows(options.file, options.name, take);
+    if (contents == Contents::kFlows) {
+      ReadExportedFlows(options.file, options.name, take);
     } else {
       ReadNeuralFrg(options.file, options.name, options.input_names, take);
     }
@@ -89,9 +79,7 @@ void Import(Context& context, ImportOptions& options) {
   if (contents == Contents::kModel) return ImportModel(context, options);
   Daemon& daemon = context.daemon();
   pb::Job job;
-  pb::Sweep& sweep = *job.mutable_sweep() = contents == Contents::kComputedFlows
-                                                ? ImportResults(daemon, options)
-                                                : ImportVertices(daemon, contents, options);
+  pb::Sweep& sweep = *job.mutable_sweep() = ImportFlows(daemon, contents, options);
   for (pb::Flow& flow : daemon.FlowsOf(sweep.name())) *sweep.add_flows() = std::move(flow);
   Warn(job);
   context.Output(sweep, [&] {

@@ -68,13 +68,9 @@ void Submit(Context& context, JobOptions& options) {
   request.set_converge(options.converge);
   pb::Job job;
   *job.mutable_flow() = context.daemon().Ask(&Daemon::Stub::Submit, request);
-  if (options.converge && job.flow().check() != pb::CONVERGING) {
-    throw StatusError(
-        absl::FailedPreconditionError("the daemon is too old for this; upgrade frgd"));
-  }
   if (options.converge && !options.detach) {
     RequireSuccess(job = context.Wait(job));
-    return PrintConvergence(context, job.flow(), options.Keep(), options.csv);
+    return PrintConvergence(context, job.flow(), options.csv);
   }
   Follow(context, job, options);
 }

@@ -85,9 +85,7 @@ void RequireAnswers(const PackedPredictions& all) {
 
 void Predict(Context& context, PredictOptions& options) {
   pb::PredictRequest& request = options.request;
-  if (options.grid.has_file()) {
-    options.grid.TakeNamesOf(context.daemon().Get(request.model()).model());
-  }
+  options.grid.TakeNamesOf(context.daemon(), request.model());
   *request.mutable_grid() = options.grid.Grid();
   const std::optional<size_t> many = options.grid.ManyPoints();
   std::unique_ptr<ArrayFile> file;

@@ -1,10 +1,11 @@
-// systems and bands.
+// solvers, systems and bands.
 #include <unistd.h>
 
 #include <fstream>
 #include <iostream>
 #include <map>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "client/context.h"
 #include "client/grid_options.h"
@@ -56,6 +57,25 @@ void Systems(Context& context, SystemOptions& options) {
   });
 }
 
+void Solvers(Context& context, SystemOptions& /*none*/) {
+  const pb::ListSolversResponse& list = context.daemon().Solvers();
+  context.Output(list, [&] {
+    for (const char* gap = ""; const pb::Solver& solver : list.solvers()) {
+      std::cout << std::exchange(gap, "\n") << solver.name() << ", version " << solver.version()
+                << ". " << solver.help() << ".\n";
+      Table table({"name", "role", "unit", "meaning"});
+      for (const auto& each : solver.parameters()) {
+        const std::string role = pb::Solver::Parameter::Role_Name(each.role());
+        table.Add({each.name(), absl::AsciiStrToLower(role), each.unit(), each.help()});
+      }
+      for (const auto& each : solver.observables()) {
+        table.Add({each.name(), "observable", each.unit(), each.help()});
+      }
+      table.Print(std::cout);
+    }
+  });
+}
+
 Table BandsTable(const pb::Bands& bands) {
   const pb::Bands::Point& first = bands.points(0);
   std::vector<std::string> heading;
@@ -91,6 +111,8 @@ void Bands(Context& context, SystemOptions& options) {
 }  // namespace
 
 void AddSystemCommands(CLI::App& app, Context& context) {
+  context.Command(app, "solvers", "List the solvers, with their parameters and observables",
+                  "solvers", Solvers);
   const auto [systems, which] =
       context.Command(app, "systems", "List the built-in systems, print one, or sum up a file",
                       "systems kagome > my.toml", Systems);

@@ -40,8 +40,10 @@ class CsvFile final : public ArrayFile {
       start.push_back(cell);
     }
     for (const pb::ArrayChunk& column : columns_) {
-      heading.emplace_back(
-          absl::StrReplaceAll(column.name(), {{"/", "_"}, {"times", "l"}, {"scales", "scale"}}));
+      const std::string& name = column.name();
+      heading.emplace_back(name == "times"    ? "l"
+                           : name == "scales" ? "scale"
+                                              : absl::StrReplaceAll(name, {{"/", "_"}}));
     }
     if (out_.tellp() == 0) Table::PrintCsvRow(heading, out_);
     for (int i = 0; i < columns_.front().values_size(); ++i) {

@@ -48,19 +48,8 @@ pb::Flow FlowIn(const H5::Group& group) {
   return flow;
 }
 
-// Says whether `take` has gone on to the end.
-bool ForEachGroup(const H5::H5File& file,
-                  absl::FunctionRef<bool(const H5::Group&, double share_done)> take) {
-  const std::vector<std::string> names = GroupsOf(file);
-  for (size_t i = 0; i < names.size(); ++i) {
-    const double share = static_cast<double>(i) / static_cast<double>(names.size());
-    if (!take(file.openGroup(names[i]), share)) return false;
-  }
-  return true;
-}
-
 bool SendSnapshots(const H5::Group& group, const pb::ImportPart::Header& header, double share,
-                   const SendPart<pb::ImportPart>& send) {
+                   const SendPart& send) {
   const H5::DataSet times = OpenArray(group, "times");
   const H5::DataSet vertices = OpenArray(group, "vertices");
   const hsize_t count = times.getSpace().getSimpleExtentNpoints();
@@ -98,7 +87,7 @@ Contents ContentsOf(const std::filesystem::path& path) {
     if (kind == "model") {
       contents = Contents::kModel;
     } else if (kind == "flow") {
-      contents = FlowIn(first).imported() ? Contents::kImportedFlows : Contents::kComputedFlows;
+      contents = Contents::kFlows;
     } else {
       throw StatusError(Invalid("it is not from `frgctl export`, but holds '", kind.substr(0, 20),
                                 "'; only flows, sweeps and models can be imported"));
@@ -107,35 +96,26 @@ Contents ContentsOf(const std::filesystem::path& path) {
   return contents;
 }
 
-void ReadSharedFlows(const std::filesystem::path& path, const std::string& sweep,
-                     const SendPart<pb::SharedPart>& send) {
+void ReadExportedFlows(const std::filesystem::path& path, const std::string& sweep,
+                       const SendPart& send) {
   ReadHdf5(path, [&](const H5::H5File& file) {
-    pb::SharedPart part;
-    part.set_name(sweep);
-    const auto send_flow = [&](const H5::Group& group, double share) {
-      *part.mutable_flow() = FlowIn(group);
-      return send(part, share);
-    };
-    if (!send(part, 0) || !ForEachGroup(file, send_flow)) return;
-    part.mutable_end();
-    send(part, 1);
-  });
-}
-
-void ReadImportedFlows(const std::filesystem::path& path, const std::string& sweep,
-                       const SendPart<pb::ImportPart>& send) {
-  ReadHdf5(path, [&](const H5::H5File& file) {
-    const pb::Flow first = FlowIn(file.openGroup(GroupsOf(file).front()));
-    pb::ImportPart part;
-    pb::ImportPart::Header& header = *part.mutable_header();
+    const std::vector<std::string> names = GroupsOf(file);
+    const pb::Flow first = FlowIn(file.openGroup(names.front()));
+    pb::ImportPart start;
+    pb::ImportPart::Header& header = *start.mutable_header();
     header.set_name(sweep);
-    header.set_nk(first.parameters().nk());
+    if (first.imported()) header.set_nk(first.parameters().nk());
     const std::map<std::string, double> inputs(first.inputs().begin(), first.inputs().end());
     for (const auto& [name, value] : inputs) header.add_input_names(name);
-    const auto send_flow = [&](const H5::Group& group, double share) {
-      return SendSnapshots(group, header, share, send);
-    };
-    if (!send(part, 0) || !ForEachGroup(file, send_flow)) return;
+    if (!send(start, 0)) return;
+    pb::ImportPart part;
+    for (size_t i = 0; i < names.size(); ++i) {
+      const H5::Group group = file.openGroup(names[i]);
+      const double share = static_cast<double>(i) / static_cast<double>(names.size());
+      if (!first.imported()) *part.mutable_result() = FlowIn(group);
+      if (!(first.imported() ? SendSnapshots(group, header, share, send) : send(part, share)))
+        return;
+    }
     part.mutable_end();
     send(part, 1);
   });

@@ -9,18 +9,15 @@
 
 namespace frg {
 
-// What an HDF5 file holds. Imported flows are another code's, which frgctl has exported again.
-enum class Contents { kModel, kComputedFlows, kImportedFlows, kForeign };
+// What an HDF5 file holds. The flows of an export may be another code's, imported before.
+enum class Contents { kModel, kFlows, kForeign };
 
 Contents ContentsOf(const std::filesystem::path& path);
 
 // Takes a part of an import, and says whether to go on.
-template <typename Part>
-using SendPart = std::function<bool(const Part&, double share_done)>;
+using SendPart = std::function<bool(const pb::ImportPart&, double share_done)>;
 
-void ReadSharedFlows(const std::filesystem::path& path, const std::string& sweep,
-                     const SendPart<pb::SharedPart>& send);
-void ReadImportedFlows(const std::filesystem::path& path, const std::string& sweep,
-                       const SendPart<pb::ImportPart>& send);
+void ReadExportedFlows(const std::filesystem::path& path, const std::string& sweep,
+                       const SendPart& send);
 
 }  // namespace frg

@@ -30,9 +30,9 @@ void DescribeFlow(const pb::Flow& flow, const H5::Group& group) {
     }
   }
   WriteInteger(group, "id", flow.id());
-  WriteAttribute(group, "final_scale", flow.final_scale());
+  if (HasScale(flow)) WriteAttribute(group, "final_scale", flow.final_scale());
   if (flow.imported()) return;
-  WriteInteger(group, "diverged", flow.diverged() ? 1 : 0);
+  if (HasScale(flow)) WriteInteger(group, "diverged", flow.diverged() ? 1 : 0);
   if (flow.has_critical_scale()) WriteAttribute(group, "critical_scale", flow.critical_scale());
   WriteAttribute(group, "leading", flow.leading());
   WriteInteger(group, "solver_version", flow.solver_version());

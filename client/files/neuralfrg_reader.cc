@@ -73,7 +73,7 @@ struct NeuralFrgArrays {
   hsize_t input_count;
 };
 
-bool SendFlows(const NeuralFrgArrays& arrays, const SendPart<pb::ImportPart>& send) {
+bool SendFlows(const NeuralFrgArrays& arrays, const SendPart& send) {
   const std::vector<double> times = ReadDoubles(arrays.times);
   const std::vector<double> couplings = ReadDoubles(arrays.couplings);
   std::vector<double> mask(times.size());
@@ -107,7 +107,7 @@ bool SendFlows(const NeuralFrgArrays& arrays, const SendPart<pb::ImportPart>& se
 }
 
 void SendFile(const H5::H5File& file, const std::string& sweep,
-              std::vector<std::string> input_names, const SendPart<pb::ImportPart>& send) {
+              std::vector<std::string> input_names, const SendPart& send) {
   const NeuralFrgArrays arrays(file);
   if (input_names.empty()) input_names = arrays.InputNames(file);
   if (input_names.size() != arrays.input_count) {
@@ -126,7 +126,7 @@ void SendFile(const H5::H5File& file, const std::string& sweep,
 }  // namespace
 
 void ReadNeuralFrg(const std::filesystem::path& path, const std::string& sweep,
-                   std::vector<std::string> input_names, const SendPart<pb::ImportPart>& send) {
+                   std::vector<std::string> input_names, const SendPart& send) {
   ReadHdf5(path, [&](const H5::H5File& file) { SendFile(file, sweep, input_names, send); });
 }
 

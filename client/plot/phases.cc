@@ -29,12 +29,6 @@ pb::Parameters Pinned(const PhaseOptions& options) {
   return pinned;
 }
 
-void ClearParameter(pb::Parameters& parameters, const std::string& name) {
-  if (parameters.mutable_values()->erase(name) > 0) return;
-  const auto* field = pb::Parameters::descriptor()->FindFieldByName(name);
-  if (field != nullptr) pb::Parameters::GetReflection()->ClearField(&parameters, field);
-}
-
 // Those after the = of --curves, ascending.
 std::vector<double> CurveValues(const PhaseOptions& options) {
   const size_t equals = options.curves.find('=');

@@ -71,14 +71,17 @@ size_t BandsBytes(const pb::BandsRequest& request, const Model& model) {
 
 std::optional<pb::SystemInfo> AskForFiles(const pb::DefineSystemRequest& request) {
   if (!request.files().empty()) return std::nullopt;
-  std::vector<std::string> wanted = WantedFiles(request.system());
+  pb::System system = request.system();
   if (request.has_text()) {
     const absl::StatusOr<SystemSource> source = ReadToml(request.name(), request.text());
-    if (source.ok()) wanted = WantedFiles(source->system);  // defining it reports any mistake
+    if (source.ok()) system = source->system;  // defining it reports any mistake
   }
-  if (wanted.empty()) return std::nullopt;
   pb::SystemInfo info;
-  *info.mutable_wanted_files() = {wanted.begin(), wanted.end()};
+  for (const std::string& name : WantedFiles(system)) {
+    info.add_wanted_files(name);
+    if (IsSpareFile(system, name)) info.add_spare_files(name);
+  }
+  if (info.wanted_files().empty()) return std::nullopt;
   return info;
 }
 

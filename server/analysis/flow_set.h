@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "common/parameters.h"
 #include "server/jobs/engine.h"
 #include "server/jobs/flow_reader.h"
 

@@ -9,6 +9,7 @@ namespace frg {
 absl::StatusOr<pb::Analysis> Analyse(const Surrogate& surrogate,
                                      const pb::AnalyseRequest& request) {
   const pb::Model& model = surrogate.model();
+  if (!HasNetwork(model)) return Invalid("model ", IdOf(model), " has no network to look into");
   const int count = request.has_points() ? request.points() : 50;
   if (count < 2 || count > 500) return Invalid("points is ", count, ", but must be from 2 to 500");
   Eigen::VectorXd inputs = CentreOf(model);

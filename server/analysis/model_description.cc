@@ -4,8 +4,6 @@
 #include <map>
 #include <set>
 
-#include "common/parameters.h"
-#include "common/status.h"
 #include "server/analysis/model_domain.h"
 #include "server/solver/imported/dense_space.h"
 #include "server/surrogate/surrogate.h"
@@ -101,7 +99,7 @@ void DescribeComputed(const std::vector<pb::Flow>& flows, const FlowValues& valu
   const pb::Flow& first = flows.front();
   model.set_solver(first.solver());
   model.set_solver_version(first.solver_version());
-  model.set_checked(ResolutionOf(first.requested()).empty());
+  model.set_checked(first.default_resolution());
   for (const std::string& order : KeysOf(first.growth())) {
     const auto has_it = [&](const pb::Flow& flow) { return flow.growth().contains(order); };
     if (std::ranges::all_of(flows, has_it)) model.add_orders(order);
@@ -109,12 +107,11 @@ void DescribeComputed(const std::vector<pb::Flow>& flows, const FlowValues& valu
 
   const pb::Parameters& complete = first.parameters();
   pb::Parameters& fixed = *model.mutable_fixed();
+  CopySolverAndSystem(complete, fixed);
   SetResolution(complete, fixed);
-  fixed.set_regulator(complete.regulator());
-  if (complete.has_system()) fixed.set_system(complete.system());
-  if (complete.has_system_id()) fixed.set_system_id(complete.system_id());
+  if (complete.has_regulator()) fixed.set_regulator(complete.regulator());
   for (const std::string& own : ParameterNames(complete)) {
-    if (!GetParameter(complete, own) || HasParameter(fixed, own) || IsResolutionOfSystems(own))
+    if (!GetParameter(complete, own) || IsResolution(ParameterOf(SolverOf(complete), own)))
       continue;
     const std::string name = IsLevel(own) ? values.Level() : own;
     const pb::Model::Input range = values.Range(name);
@@ -175,12 +172,13 @@ absl::Status DescribeFlows(const std::vector<pb::Flow>& flows, const SystemFinde
 absl::Status DescribeBox(const SystemFinder& find, pb::Model& model) {
   const pb::Box& box = model.request().box();
   *model.mutable_fixed() = box.base();
-  model.set_checked(ResolutionOf(box.base()).empty());
+  model.set_checked(!GivesResolution(box.base()));
   model.clear_inputs();
   pb::Parameters given = box.base();
   for (const pb::Sample::Side& side : box.sides()) {
     const std::string name = side.parameter().substr(0, 40);
-    if (name == "nk" || IsResolutionOfSystems(name) || name == kZoom) {
+    const pb::Solver::Parameter& parameter = ParameterOf(SolverOf(given), name);
+    if (IsResolution(parameter) || parameter.whole()) {
       return Invalid(name, " is a range, but a model has one resolution");
     }
     if (HasParameter(given, name) ||
@@ -214,11 +212,12 @@ absl::Status CheckDescription(const pb::Model& model, const SystemFinder& find) 
   const auto is_range = [](const pb::Model::Input& input) {
     return input.low() < input.high() && std::isfinite(input.high() - input.low());
   };
-  const pb::Parameters& example = model.has_example() ? model.example() : model.fixed();
-  if (!std::isfinite(model.max_time() - model.start_time()) ||
-      !(model.max_time() > model.start_time()) || !std::isnormal(model.start_scale()) ||
-      model.start_scale() < 0 || model.nk() != example.nk() ||
-      !std::ranges::all_of(model.inputs(), is_range)) {
+  const pb::Parameters& example = model.example();
+  const bool has_times = std::isfinite(model.max_time() - model.start_time()) &&
+                         model.max_time() > model.start_time() &&
+                         std::isnormal(model.start_scale()) && model.start_scale() > 0;
+  if (has_times != HasVertex(example) || has_times != HasNetwork(model) ||
+      model.nk() != example.nk() || !std::ranges::all_of(model.inputs(), is_range)) {
     return Invalid("the model's ranges are not valid");
   }
   FRG_RETURN_IF_ERROR(CheckInputCount(model));
@@ -227,7 +226,7 @@ absl::Status CheckDescription(const pb::Model& model, const SystemFinder& find) 
     return fits ? absl::OkStatus() : Invalid("the model's nk is not valid");
   }
   return Guarded([&] {
-    if (model.has_example()) FRG_RETURN_IF_ERROR(Resolve(example, find).status());
+    FRG_RETURN_IF_ERROR(Resolve(example, find).status());
     pb::Parameters centre = ModelDomain(model, find).RequestAt(CentreOf(model));
     SetResolution(model.fixed(), centre);
     return Resolve(centre, find).status();

@@ -4,20 +4,13 @@
 #include <limits>
 
 #include "common/numbers.h"
-#include "common/parameters.h"
-#include "common/status.h"
 
 namespace frg {
 namespace {
 
-pb::Parameters Overridden(pb::Parameters fixed, const pb::Parameters& given) {
-  if (!given.mesh().empty()) fixed.clear_mesh();
-  if (NamesASystem(given)) {
-    fixed.clear_system();
-    fixed.clear_system_id();
-  }
-  fixed.MergeFrom(given);
-  return fixed;
+// Where a flow ends unless it diverges.
+double MaxTime(double start_scale, double scale_min) {
+  return start_scale > 0 ? std::log(start_scale / scale_min) : 0;
 }
 
 std::string KnowsOnly(const std::string& name, const std::string& value, const std::string& known) {
@@ -27,6 +20,7 @@ std::string KnowsOnly(const std::string& name, const std::string& value, const s
 // Of the parameters that are no single number.
 std::string OtherSetting(const pb::Parameters& asked, const pb::Parameters& fixed) {
   if (asked.system_id() != fixed.system_id()) return "the system is not the model's";
+  if (&SolverOf(asked) != &SolverOf(fixed)) return "the solver is not the model's";
   if (asked.regulator() != fixed.regulator()) {
     return KnowsOnly("regulator", asked.regulator(), fixed.regulator());
   }
@@ -65,7 +59,7 @@ Point PointAt(const pb::Model& model, const Eigen::VectorXd& inputs) {
   for (int i = 0; i < inputs.size(); ++i) {
     if (model.inputs(i).name() == "scale_min") scale_min = inputs[i];
   }
-  return {inputs, std::log(model.start_scale() / scale_min)};
+  return {inputs, MaxTime(model.start_scale(), scale_min)};
 }
 
 ModelDomain::ModelDomain(const pb::Model& model, SystemFinder find)
@@ -85,7 +79,8 @@ absl::StatusOr<Location> ModelDomain::Locate(const pb::Parameters& given,
     return Invalid(inputs.begin()->first.substr(0, 40), " is not an input of this model");
   }
   Location location{Overridden(model_.fixed(), given)};
-  if (!ResolvesQuickly(location.requested) && IsPlainlyCovered(location)) return location;
+  // To resolve a request for a system may take a count of its states.
+  if (NamesASystem(location.requested) && IsPlainlyCovered(location)) return location;
   FRG_ASSIGN_OR_RETURN(location.problem, Resolve(location.requested, find_));
   location.outside = WhyNotCovered(location);
   return location;
@@ -127,9 +122,7 @@ bool ModelDomain::IsPlainlyCovered(Location& location) const {
     return GetParameter(requested, name).value_or(NAN);
   };
   // The solver refuses a name both as a field and among the values.
-  const auto has_field = [](const auto& value) {
-    return std::ranges::count(ParameterNames(), value.first) > 0;
-  };
+  const auto has_field = [](const auto& value) { return HasField(value.first); };
   return std::ranges::none_of(ParameterNames(requested), is_foreign) &&
          std::ranges::none_of(requested.values(), has_field) &&
          OtherSetting(requested, model_.fixed()).empty() && Place(value_of, location.point).empty();
@@ -144,7 +137,7 @@ std::string ModelDomain::WhyNotCovered(Location& location) const {
     return given ? *given : problem.Value(name);
   };
   std::string why = Place(value_of, location.point);
-  location.point.max_time = std::log(problem.StartScale() / complete.scale_min());
+  location.point.max_time = MaxTime(problem.StartScale(), complete.scale_min());
   if (std::string setting = OtherSetting(complete, model_.fixed()); !setting.empty())
     return setting;
   if (!why.empty()) return why;

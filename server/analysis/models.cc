@@ -9,6 +9,7 @@
 #include "server/jobs/crash_log.h"
 #include "server/jobs/names.h"
 #include "server/jobs/paging.h"
+#include "server/store/upgrade.h"
 #include "server/system/canonical.h"
 
 namespace frg {
@@ -63,7 +64,6 @@ absl::Status Models::Plan(const Surrogate* start, const KeepGoing& keep_going, p
 }
 
 absl::StatusOr<std::shared_ptr<const Surrogate>> Models::Assemble(pb::Model model, Arrays arrays) {
-  BringUpToDate(model);
   FRG_ASSIGN_OR_RETURN(StateSpacePtr space, SpaceOf(model, engine_.systems().Finder()));
   return Surrogate::Load(std::move(model), std::move(space), std::move(arrays));
 }
@@ -105,10 +105,7 @@ absl::StatusOr<std::vector<ModelRecord>> Models::Find(const std::string& id, Mod
 pb::Model Models::Refreshed(const ModelRecord& record) {
   const std::lock_guard lock(mutex_);
   const auto live = live_.find(record.id);
-  if (live != live_.end() && !HasEnded(record.model.state())) return live->second;
-  pb::Model model = record.model;
-  BringUpToDate(model);
-  return model;
+  return live != live_.end() && !HasEnded(record.model.state()) ? live->second : record.model;
 }
 
 absl::StatusOr<pb::Model> Models::Get(const std::string& id) {

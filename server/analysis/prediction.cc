@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_format.h"
 #include "common/numbers.h"
-#include "common/parameters.h"
 #include "server/analysis/model_domain.h"
 #include "server/analysis/prediction_arrays.h"
 #include "server/jobs/grid.h"
@@ -36,6 +35,15 @@ void AddResponses(const pb::Model& model, const Ending& ending, pb::Prediction& 
   }
 }
 
+void AddObservables(const Forecast& forecast, pb::Prediction& prediction) {
+  for (const auto& [quantity, found] : forecast.observables) {
+    pb::Observable& observable = (*prediction.mutable_observables())[quantity->name()];
+    observable.set_value(found.value);
+    observable.set_unit(quantity->unit());
+    observable.set_spread(found.reach);
+  }
+}
+
 absl::Status FromSolver(const pb::Flow& flow, pb::Prediction& prediction) {
   prediction.set_source("solver");
   prediction.set_flow(flow.id());
@@ -44,22 +52,12 @@ absl::Status FromSolver(const pb::Flow& flow, pb::Prediction& prediction) {
     return absl::AbortedError(flow.has_error() ? flow.error() : "its flow was cancelled");
   }
   prediction.set_estimated_error(flow.parameters().accuracy());
-  prediction.set_diverged(flow.diverged());
-  prediction.set_final_scale(flow.final_scale());
-  prediction.set_leading(flow.leading());
+  CopyResult(flow, prediction);
   *prediction.mutable_competing() = flow.competing();
   *prediction.mutable_susceptibility() = flow.susceptibility();
   *prediction.mutable_growth() = flow.growth();
-  if (flow.has_instability()) *prediction.mutable_instability() = flow.instability();
   *prediction.mutable_findings() = flow.findings();
   return absl::OkStatus();
-}
-
-// For a point that the model could not locate, and so has not completed.
-pb::Parameters AsAsked(pb::Parameters fixed, const pb::Parameters& given) {
-  if (!given.mesh().empty()) fixed.clear_mesh();
-  fixed.MergeFrom(given);
-  return fixed;
 }
 
 // Its steps throw StatusError. What goes wrong at one of several points is that point's answer.
@@ -153,6 +151,7 @@ class PredictionRun {
   std::vector<Point> Locate() {
     const ModelDomain domain(model_, source_.finder());
     const std::map<std::string, double> inputs(request_.inputs().begin(), request_.inputs().end());
+    const pb::Solver& solver = SolverOf(model_.fixed());
     std::vector<Point> points;
     for (const pb::Parameters& given : OrThrow(ExpandGrid(request_.grid()))) {
       absl::StatusOr<Location> location = domain.Locate(given, inputs);
@@ -162,10 +161,10 @@ class PredictionRun {
       refusals_.push_back(location.status());
       // The surrogate takes all points at once, so the centre stands in for a refused one.
       if (!location.ok()) {
-        location = Location{AsAsked(model_.fixed(), given), PointAt(model_, CentreOf(model_))};
+        location = Location{Overridden(model_.fixed(), given), PointAt(model_, CentreOf(model_))};
       }
       locations_.push_back(*std::move(location));
-      checked_.push_back(model_.checked() && ResolutionOf(given).empty());
+      checked_.push_back(model_.checked() && !GivesResolution(solver, given));
       points.push_back(locations_.back().point);
       if (points.size() % kPredictionsPerPart == 0) OrThrow(source_.keep_going());
     }
@@ -186,7 +185,7 @@ class PredictionRun {
     const ProblemPtr problem = flow.course.next().problem;
     const Scheduler& scheduler = source_.engine.scheduler();
     for (int check = 0; check <= (checked_[i] ? kMostChecks : 0); ++check) {
-      const ProblemPtr step = check == 0 ? problem : problem->Check(check);
+      const ProblemPtr step = check == 0 ? problem : problem->Finer(check, Purpose::kCheck);
       const size_t bytes = step && !scheduler.remote(*step) ? step->Memory(Keep()) : 0;
       if (bytes <= scheduler.memory_budget()) room_ = std::max(room_, bytes);
     }
@@ -264,11 +263,13 @@ class PredictionRun {
     *prediction.mutable_parameters() =
         location.problem ? location.problem->Parameters() : location.requested;
     prediction.set_source("surrogate");
+    if (model_.has_note()) prediction.set_note(model_.note());
+    if (!forecasts_.empty()) AddObservables(forecasts_[i], prediction);
+    if (!HasNetwork(model_)) return;
     prediction.set_estimated_error(summaries_[i].estimated_error);
     prediction.set_final_scale(scale_at(Stop(i)));
     prediction.set_diverged(forecasts_.empty() ? summaries_[i].ending.diverged
                                                : forecasts_[i].diverged);
-    if (model_.has_note()) prediction.set_note(model_.note());
     if (!model_.imported_flows() && !prediction.diverged()) prediction.set_leading(kNoOrder);
     if (!forecasts_.empty()) {
       const Forecast& forecast = forecasts_[i];
@@ -305,6 +306,9 @@ class PredictionRun {
 absl::Status Predict(const FlowSource& source, Fallback& fallback, const Surrogate& surrogate,
                      const pb::PredictRequest& request, const ArraySender& sender) {
   return Guarded([&] {
+    if (request.has_sampling() && !HasNetwork(surrogate.model())) {
+      return Invalid("the model has no vertex or snapshots, but only observables");
+    }
     Scheduler& scheduler = source.engine.scheduler();
     Scheduler::Reservation wanted{"a prediction", PredictionRun::Memory(surrogate, request)};
     std::shared_ptr<void> memory = OrThrow(scheduler.Reserve(wanted, source.keep_going));

@@ -50,8 +50,9 @@ absl::StatusOr<PredictionArrays::Sender> PredictionArrays::Predicted(const Surro
 
 absl::StatusOr<PredictionArrays::Sender> PredictionArrays::Computed(const FlowSource& source,
                                                                     uint32_t flow) const {
+  FRG_ASSIGN_OR_RETURN(const pb::Flow stored, source.engine.queue().Await(flow, source.keep_going));
   FRG_ASSIGN_OR_RETURN(SampledFlow opened,
-                       SampledFlow::Open(source.engine, flow, request.sampling(),
+                       SampledFlow::Open(source.engine, stored, request.sampling(),
                                          /*reserves=*/false, source.keep_going));
   return [this, sampled = std::make_shared<SampledFlow>(std::move(opened))] {
     OrThrow(sampled->SendTimes(sender));

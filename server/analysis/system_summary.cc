@@ -77,7 +77,7 @@ void AddAtoms(const System& system, const Model& model, pb::SystemSummary& summa
 void AddCost(const Problem& problem, pb::SystemSummary& summary) {
   *summary.mutable_parameters() = problem.Parameters();
   summary.set_bonds(problem.Bonds());
-  const ProblemPtr check = problem.Check(1);
+  const ProblemPtr check = problem.Finer(1, Purpose::kCheck);
   summary.set_seconds(problem.Seconds() + (check ? check->Seconds() : 0));
   summary.set_memory_bytes(static_cast<double>(
       std::max(problem.Memory(problem.DefaultKeep()), check ? check->Memory(pb::SUMMARY) : 0)));

@@ -43,7 +43,7 @@ TrainingFlows::TrainingFlows(const FlowSource& source, int64_t id, pb::Model& mo
   Add(flows);
   from_sweep_ = static_cast<int>(training_.size());
   if (!request().fine().empty()) AddTwins();
-  AddChecks();
+  if (HasNetwork(model_)) AddChecks();
   if (request().has_box()) ExploreBox();
   for (int round = 1; round <= model_.rounds(); ++round) AwaitRound(round);
 }

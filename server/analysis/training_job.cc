@@ -25,11 +25,14 @@ class TrainingJob {
 
   void Run(std::shared_ptr<const Surrogate> surrogate) {
     if (model_.solver_version() > 0 && IsOutdated(model_)) StartOver();
-    // A checkpoint from the first release, which has no example, is for another loss.
-    const int checkpoint_flows = model_.has_example() ? model_.training_flows() : 0;
+    const int checkpoint_flows = model_.training_flows();
     TrainingFlows flows(
         source_, id_, model_, surrogate.get(),
         [this](const std::string& phase, int done, int total) { Show(phase, done, total); });
+    if (!HasNetwork(model_)) {
+      model_.set_training_flows(static_cast<int>(flows.OutcomesOfAll().size()));
+      return Finish({}, flows);
+    }
     const StateSpacePtr space = OrThrow(SpaceOf(model_, source_.finder()));
     OrThrow(source_.Restore(flows.training()));
     // A checkpoint belongs to the principal components of exactly its flows.
@@ -67,8 +70,11 @@ class TrainingJob {
     std::vector<double> errors;
     std::tie(surrogate, errors) = training.Finish(Examples(flows.calibration()));
     const int more = FlowsToAdd(flows, errors);
-    if (more == 0) Finish(*surrogate, examples, flows);
-    return more;
+    if (more > 0) return more;
+    const Outcomes blind(model_, Outcomes::Tabulate(flows.outcomes_but_unseen(), {}, model_));
+    *model_.mutable_report() = MakeReport(*surrogate, blind, examples, Examples(flows.unseen()));
+    Finish(surrogate->Save(), flows);
+    return 0;
   }
 
   // The model's own step belongs to its checkpoint.
@@ -167,14 +173,9 @@ class TrainingJob {
     return model_.target_met() ? 0 : std::clamp(left, 0, std::max(8, count / 3));
   }
 
-  void Finish(const Surrogate& surrogate, const ReducedExamples& examples,
-              const TrainingFlows& flows) {
+  // Stores the model, with the network's `arrays` and the outcomes.
+  void Finish(Arrays arrays, const TrainingFlows& flows) {
     pb::Model::Report& report = *model_.mutable_report();
-    {
-      const Outcomes blind(model_, Outcomes::Tabulate(flows.outcomes_but_unseen(), {}, model_));
-      report = MakeReport(surrogate, blind, examples, Examples(flows.unseen()));
-    }
-
     // The report's flows have done their part, and are too dear to leave out of the answers.
     const std::vector<Outcome> all = flows.OutcomesOfAll();
     const std::vector<Outcomes::Pair> pairs = flows.Pairs();
@@ -190,7 +191,6 @@ class TrainingJob {
       model_.set_checked(false);
     }
 
-    Arrays arrays = surrogate.Save();
     arrays.insert(outcomes.arrays().begin(), outcomes.arrays().end());
     model_.set_state(pb::SUCCEEDED);
     model_.clear_phase();

@@ -18,10 +18,9 @@ absl::Status InRange(const char* name, bool given, double value, double low, dou
 }
 
 std::string Signature(const pb::Model& model) {
-  std::string text =
-      absl::StrCat(model.architecture(), ", latent size ", model.latent_size(), ", ",
-                   ResolutionOf(model.has_example() ? model.example() : model.fixed()),
-                   model.imported_flows() ? ", imported" : "", ", inputs");
+  std::string text = absl::StrCat(model.architecture(), ", latent size ", model.latent_size(), ", ",
+                                  ResolutionOf(model.example()),
+                                  model.imported_flows() ? ", imported" : "", ", inputs");
   for (const pb::Model::Input& input : model.inputs()) absl::StrAppend(&text, " ", input.name());
   return text;
 }
@@ -46,7 +45,7 @@ absl::Status WidenToSampledBox(const Sweeps& sweeps, pb::Model& model) {
 // Without an interaction the vertex is zero, and has no relative error.
 bool LacksInteraction(const pb::Flow& flow) {
   const auto is_zero = [](const auto& channel) { return channel.second == 0; };
-  return !flow.imported() && std::ranges::all_of(flow.lowest(), is_zero);
+  return !flow.lowest().empty() && std::ranges::all_of(flow.lowest(), is_zero);
 }
 
 // A parameter may break a symmetry, except at some values. The flow with the least symmetry has the
@@ -86,7 +85,7 @@ absl::Status ChooseNetwork(size_t flows, const Surrogate* start, const StateSpac
     return Invalid("start_from is a model with (", Signature(defaults), "), but this one has (",
                    Signature(model), ")");
   }
-  if (start->space().Name() != space.Name() || HasPapersTime(defaults)) {
+  if (start->space().Name() != space.Name() || defaults.common_time()) {
     return Invalid("start_from is a model of vertices in another form (", start->space().Name(),
                    ") than this one's (", space.Name(), "); train without it");
   }
@@ -95,6 +94,28 @@ absl::Status ChooseNetwork(size_t flows, const Surrogate* start, const StateSpac
     *model.mutable_orders() = defaults.orders();
   }
   return absl::OkStatus();
+}
+
+// Observables are interpolated between the flows, which takes no network.
+absl::Status PlanWithoutNetwork(const FlowSource& source, const std::vector<pb::Flow>& flows,
+                                pb::Model& model) {
+  pb::TrainRequest of_networks = model.request();
+  for (const char* name : {"sweep", "box", "name", "seed", "budget"}) {
+    of_networks.GetReflection()->ClearField(&of_networks,
+                                            of_networks.GetDescriptor()->FindFieldByName(name));
+  }
+  std::vector<const google::protobuf::FieldDescriptor*> given;
+  of_networks.GetReflection()->ListFields(of_networks, &given);
+  if (!given.empty()) return Invalid(given[0]->name(), " is for a solver that has a vertex");
+  *model.mutable_example() = flows.front().parameters();
+  for (const pb::Flow& flow : flows) {
+    if (ResolutionOf(flow.parameters()) == ResolutionOf(model.example())) continue;
+    return Invalid("flows ", flows.front().id(), " and ", flow.id(), " differ in their resolution");
+  }
+  FRG_RETURN_IF_ERROR(DescribeFlows(flows, source.finder(), model));
+  FRG_RETURN_IF_ERROR(WidenToSampledBox(source.engine.sweeps(), model));
+  return InRange("the number of flows", true, static_cast<double>(flows.size()),
+                 model.inputs_size() + 3, kMaxTrainingFlows);
 }
 
 absl::Status CheckBoxRequest(const pb::TrainRequest& r) {
@@ -148,6 +169,7 @@ absl::Status PlanTraining(const FlowSource& source, std::vector<pb::Flow> flows,
   const pb::TrainRequest& request = model.request();
   std::erase_if(flows, LacksInteraction);
   if (flows.empty()) return Invalid("no flow has an interaction that is within the method");
+  if (!HasVertex(flows.front().parameters())) return PlanWithoutNetwork(source, flows, model);
   FRG_RETURN_IF_ERROR(ChooseExample(source, flows, model));
   FRG_RETURN_IF_ERROR(DescribeFlows(flows, source.finder(), model));
   FRG_RETURN_IF_ERROR(WidenToSampledBox(source.engine.sweeps(), model));
@@ -168,6 +190,7 @@ absl::Status PlanTraining(const FlowSource& source, std::vector<pb::Flow> flows,
 
 std::vector<pb::Flow> WithTrajectories(const FlowSource& source, const pb::Model& model,
                                        std::vector<pb::Flow> flows) {
+  if (!HasNetwork(model)) return {};
   const ModelDomain domain(model, source.finder());
   const std::string space = OrThrow(SpaceOf(model.example(), model.imported_flows(),
                                             source.finder(), {model.solver_version()}))

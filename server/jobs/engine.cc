@@ -10,7 +10,6 @@
 #include "server/jobs/grid.h"
 #include "server/jobs/names.h"
 #include "server/jobs/paging.h"
-#include "server/solver/versions.h"
 #include "server/trajectory/compute.h"
 
 namespace frg {
@@ -124,9 +123,9 @@ std::string Engine::notice() {
 absl::StatusOr<pb::DaemonStatus> Engine::Status() {
   pb::DaemonStatus status;
   status.set_version(FRG_VERSION);
-  status.set_solver_version(DefaultSolver().number);
-  for (const auto& [name, number] : SolverVersions()) {
-    (*status.mutable_solver_versions())[name] = number;
+  status.set_solver_version(SolverOf({}).version());
+  for (const Solver& solver : Solvers()) {
+    (*status.mutable_solver_versions())[solver.description.name()] = solver.description.version();
   }
   status.set_uptime_seconds(
       std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count());

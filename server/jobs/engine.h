@@ -86,7 +86,6 @@ class Engine {
  private:
   friend class FlowReader;
   friend class Importer;
-  friend class SharedImporter;
 
   Engine(const EngineOptions& options, std::unique_ptr<Database> database,
          std::unique_ptr<ResultStore> results);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "server/system/canonical.h"
+
 namespace frg {
 namespace {
 
@@ -33,6 +35,29 @@ absl::Status SendOrder(const StateSpace& space, absl::Span<const float> frame,
                        const ArraySender& sender) {
   for (const auto& arrays : {space.Axes(), space.OrderArrays(frame)}) {
     for (const auto& [name, array] : arrays) FRG_RETURN_IF_ERROR(sender.Small(name, array));
+  }
+  return absl::OkStatus();
+}
+
+// For a flow without a vertex.
+absl::Status SendResult(Engine& engine, const pb::Flow& flow, const ArraySender& sender) {
+  const pb::Solver& solver = SolverOf(flow.parameters());
+  pb::DataPart header;
+  auto& legend = *(*header.mutable_flow() = flow).mutable_legend();
+  for (const pb::Solver::Quantity& quantity : solver.observables()) {
+    absl::StrAppend(&legend["conventions"], quantity.name(), ": ", quantity.help(), ". ");
+  }
+  if (NamesASystem(flow.parameters())) {
+    FRG_ASSIGN_OR_RETURN(const auto system, engine.systems().Finder()(flow.parameters()));
+    legend["system"] = ToToml(system->canonical());
+  }
+  FRG_RETURN_IF_ERROR(sender.Part(header));
+  for (const pb::Solver::Quantity& quantity : solver.observables()) {
+    const std::string& name = quantity.name();
+    const bool is_there = flow.observables().contains(name);
+    const pb::Observable one = is_there ? flow.observables().at(name) : pb::Observable();
+    FRG_RETURN_IF_ERROR(sender.Vector(name, {is_there ? one.value() : NAN}));
+    FRG_RETURN_IF_ERROR(sender.Vector(name + "_spread", {one.has_spread() ? one.spread() : NAN}));
   }
   return absl::OkStatus();
 }
@@ -95,11 +120,10 @@ absl::Status ArraySender::Vertices(const std::string& name, const StateSpace& sp
   });
 }
 
-absl::StatusOr<SampledFlow> SampledFlow::Open(Engine& engine, uint32_t id,
+absl::StatusOr<SampledFlow> SampledFlow::Open(Engine& engine, const pb::Flow& flow,
                                               const pb::Sampling& sampling, bool reserves,
                                               const KeepGoing& keep_going) {
   // Checked against the summary first, so that a bad request recomputes nothing.
-  FRG_ASSIGN_OR_RETURN(const pb::Flow flow, engine.queue().Await(id, keep_going));
   if (const auto times = SampleTimes(sampling, TimeRangeOf(flow)); !times.ok()) {
     return Invalid(times.status().message(), " (flow ", flow.id(), ")");
   }
@@ -127,7 +151,13 @@ absl::Status SampledFlow::SendVertices(const ArraySender& sender) {
 
 absl::Status ExportFlow(Engine& engine, const pb::ReadFlowRequest& request,
                         const KeepGoing& keep_going, const ArraySender& sender) {
-  FRG_ASSIGN_OR_RETURN(SampledFlow flow, SampledFlow::Open(engine, request.id(), request.sampling(),
+  FRG_ASSIGN_OR_RETURN(const pb::Flow stored, engine.queue().Await(request.id(), keep_going));
+  if (!HasVertex(stored.parameters())) {
+    // The space's error says why there is nothing else to send.
+    return request.observables() ? SendResult(engine, stored, sender)
+                                 : engine.SpaceOf(stored).status();
+  }
+  FRG_ASSIGN_OR_RETURN(SampledFlow flow, SampledFlow::Open(engine, stored, request.sampling(),
                                                            /*reserves=*/true, keep_going));
   const StateSpace& space = flow.reader.space();
   Floats last(request.order() && !space.Axes().empty() ? space.Size() : 0);

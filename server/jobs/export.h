@@ -35,8 +35,9 @@ class ArraySender {
 // A flow that is open for reading at the times that a sampling picks.
 struct SampledFlow {
   // Waits for the flow. `reserves` is as for FlowReader.
-  static absl::StatusOr<SampledFlow> Open(Engine& engine, uint32_t id, const pb::Sampling& sampling,
-                                          bool reserves, const KeepGoing& keep_going);
+  static absl::StatusOr<SampledFlow> Open(Engine& engine, const pb::Flow& flow,
+                                          const pb::Sampling& sampling, bool reserves,
+                                          const KeepGoing& keep_going);
 
   absl::Status SendTimes(const ArraySender& sender) const;
   absl::Status SendVertices(const ArraySender& sender);

@@ -7,8 +7,7 @@
 
 #include "absl/strings/str_format.h"
 #include "common/numbers.h"
-#include "common/parameters.h"
-#include "common/status.h"
+#include "server/solver/solvers.h"
 
 namespace frg {
 namespace {
@@ -58,7 +57,7 @@ absl::StatusOr<Points> AxisPoints(const pb::Axis& axis) {
 }
 
 // Roberts' sequence x_i = start + i (1/phi, 1/phi^2, ..) mod 1, where phi^(d+1) = phi + 1.
-absl::StatusOr<Points> SamplePoints(const pb::Sample& sample) {
+absl::StatusOr<Points> SamplePoints(const pb::Sample& sample, const pb::Solver& solver) {
   FRG_RETURN_IF_ERROR(CheckCount("the sample", sample.count()));
   if (sample.box().empty()) return Invalid("the sample needs a range for at least one parameter");
   double phi = 2;
@@ -67,7 +66,7 @@ absl::StatusOr<Points> SamplePoints(const pb::Sample& sample) {
   Points points(sample.count());
   double stride = 1;
   for (const pb::Sample::Side& side : sample.box()) {
-    if (side.parameter() == "nk" || side.parameter() == "mesh") {
+    if (ParameterOf(solver, side.parameter()).whole()) {
       return Invalid(side.parameter(), " cannot be sampled; give it as a list");
     }
     if (GetParameter(points[0], side.parameter())) {
@@ -92,8 +91,9 @@ absl::StatusOr<pb::Parameters> Merged(pb::Parameters a, const pb::Parameters& b)
   for (const std::string& name : ParameterNames(b)) {
     if (HasParameter(b, name) && HasParameter(a, name)) return Invalid(name, " is given twice");
   }
-  if (NamesASystem(b)) {
-    return Invalid("system is the same for all points, so it belongs in the grid's base");
+  if (NamesASystem(b) || b.has_solver()) {
+    return Invalid(b.has_solver() ? "solver" : "system",
+                   " is the same for all points, so it belongs in the grid's base");
   }
   a.MergeFrom(b);
   return a;
@@ -118,6 +118,11 @@ const std::string& OrderOf(const pb::Flow& flow) {
   return agree && !findings.empty() ? findings[0].leading() : flow.leading();
 }
 
+bool HasBorderBetween(const pb::Flow& a, const pb::Flow& b) {
+  return OrderOf(a) != OrderOf(b) ||
+         (!HasScale(a) && !Agree(SolverOf(a.parameters()), a.observables(), b.observables()));
+}
+
 }  // namespace
 
 absl::StatusOr<Points> ExpandGrid(const pb::Grid& grid) {
@@ -133,7 +138,8 @@ absl::StatusOr<Points> ExpandGrid(const pb::Grid& grid) {
   if (!grid.points().empty()) {
     FRG_RETURN_IF_ERROR(add(Points(grid.points().begin(), grid.points().end())));
   }
-  if (grid.has_sample()) FRG_RETURN_IF_ERROR(add(SamplePoints(grid.sample())));
+  if (grid.has_sample())
+    FRG_RETURN_IF_ERROR(add(SamplePoints(grid.sample(), SolverOf(grid.base()))));
   for (const pb::Axis& axis : grid.axes()) FRG_RETURN_IF_ERROR(add(AxisPoints(axis)));
 
   Points points = {grid.base()};
@@ -164,12 +170,13 @@ Points BorderMidpoints(absl::Span<const pb::Flow> flows,
     std::map<std::string, std::map<double, const pb::Flow*>> lines;
     for (const pb::Flow& flow : flows) {
       const auto value = GetParameter(flow.requested(), name);
-      if (value && flow.has_leading()) lines[Signature(flow.requested(), name)][*value] = &flow;
+      if (value && flow.state() == pb::SUCCEEDED)
+        lines[Signature(flow.requested(), name)][*value] = &flow;
     }
     for (const auto& [signature, line] : lines) {
       for (auto low = line.begin(), high = std::next(low); high != line.end(); low = high++) {
         const bool close = high->first - low->first <= width * (1 + 1e-9);
-        if (close || OrderOf(*low->second) == OrderOf(*high->second)) continue;
+        if (close || !HasBorderBetween(*low->second, *high->second)) continue;
         pb::Parameters point = low->second->requested();
         OrThrow(SetParameter(point, name, Between(low->first, high->first, 0.5)));
         if (known.insert(Signature(point)).second) midpoints.push_back(point);

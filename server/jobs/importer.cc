@@ -5,20 +5,20 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
+#include "common/result_rows.h"
 #include "server/jobs/names.h"
+#include "server/jobs/shared_flow.h"
 #include "server/solver/imported/dense_space.h"
 #include "server/trajectory/frame_codec.h"
 
 namespace frg {
 namespace {
 
-// The columns that tables of flows and predictions have beside the inputs.
-bool IsResultColumn(const std::string& name) {
-  return std::set<std::string>{"id",        "sweep",    "state",         "nk",
-                               "regulator", "diverged", "final_scale",   "leading",
-                               "competing", "error",    "source",        "estimated_error",
-                               "reason",    "flow",     "critical_scale"}
-      .contains(name);
+// Whether tables of imported flows, or of predictions from them, have such a column already.
+bool IsTakenByResults(const std::string& name) {
+  const auto column = ResultColumns().find(name);
+  if (column != ResultColumns().end()) return column->second.of_imports;
+  return name == "nk" || name == "regulator" || name == "reason" || name == "flow";
 }
 
 }  // namespace
@@ -36,19 +36,40 @@ absl::Status Importer::Add(const pb::ImportPart& part) {
     return joiner_.Add(part.data(), [&](const auto& snapshot) { return AddSnapshot(snapshot); });
   }
   FRG_RETURN_IF_ERROR(CheckFlowComplete());
-  if (part.has_flow()) return StartFlow(part.flow());
-  if (!part.has_end() || staged_.empty()) {
+  if (part.has_end() && !staged_.empty()) {
+    FRG_RETURN_IF_ERROR(takes_results() ? jobs_.AddShared(header_.name(), *oldest_, shared_)
+                                        : jobs_.AddImport(header_.name(), header_.nk(), staged_));
+    done_ = true;
+    return absl::OkStatus();
+  }
+  if (!part.has_flow() && !part.has_result()) {
     return Invalid("the import has an empty part, or no flow");
   }
-  FRG_RETURN_IF_ERROR(jobs_.AddImport(header_.name(), header_.nk(), staged_));
-  done_ = true;
+  if (part.has_result() != takes_results()) {
+    return Invalid("nk is ", header_.nk(),
+                   ", but must be 0 for results, and for vertices from 2 to ", kMaxImportedPatches);
+  }
+  if (staged_.size() == kMaxSweepFlows) {
+    return Invalid("an import may have at most ", kMaxSweepFlows, " flows");
+  }
+  if (part.has_flow()) return StartFlow(part.flow());
+  const std::string which = absl::StrCat("the flow at index ", staged_.size());
+  return Within(which, AddResult(part.result()));
+}
+
+absl::Status Importer::AddResult(const pb::Flow& flow) {
+  FRG_ASSIGN_OR_RETURN(const SharedFlow shared, AcceptSharedFlow(engine_, flow));
+  if (!oldest_ || shared.solver.number < oldest_->number) oldest_ = shared.solver;
+  FRG_ASSIGN_OR_RETURN(const int64_t id, results_.Stage(shared.result));
+  staged_.push_back(id);
+  shared_.push_back({id, shared.key});
   return absl::OkStatus();
 }
 
 absl::Status Importer::Start(const pb::ImportPart::Header& header) {
   FRG_RETURN_IF_ERROR(CheckName(header.name()));
   if (jobs_.GetSweep(header.name()).ok()) return JobStore::NameTaken(header.name());
-  if (header.nk() < 2 || header.nk() > kMaxImportedPatches) {
+  if (header.nk() < 0 || header.nk() == 1 || header.nk() > kMaxImportedPatches) {
     return Invalid("nk is ", header.nk(), ", but must be from 2 to ", kMaxImportedPatches);
   }
   if (header.input_names_size() > 16) return Invalid("an import may have at most 16 inputs");
@@ -60,23 +81,21 @@ absl::Status Importer::Start(const pb::ImportPart::Header& header) {
       return Invalid("an input is named '", name.substr(0, 40),
                      "', but names must differ and have 1 to 40 letters, digits or underscores");
     }
-    if (IsResultColumn(name)) {
+    if (IsTakenByResults(name)) {
       return Invalid("an input is named '", name, "', which is a column of the results; rename it");
     }
   }
   header_ = header;
+  if (takes_results()) return absl::OkStatus();
   // A snapshot, its bytes in the codec's order, and those packed.
   const size_t size = DenseSpace(header.nk()).Size();
-  FRG_ASSIGN_OR_RETURN(memory_,
-                       scheduler_.Reserve({"an import", 3 * size * sizeof(float)}, keep_going_));
+  FRG_ASSIGN_OR_RETURN(
+      memory_, engine_.scheduler().Reserve({"an import", 3 * size * sizeof(float)}, keep_going_));
   return absl::OkStatus();
 }
 
 absl::Status Importer::StartFlow(const pb::ImportPart::FlowStart& flow) {
   const std::string which = absl::StrCat("the flow at index ", staged_.size());
-  if (staged_.size() == kMaxSweepFlows) {
-    return Invalid("an import may have at most ", kMaxSweepFlows, " flows");
-  }
   const auto finite = [](double value) { return std::isfinite(value); };
   if (flow.inputs_size() != header_.input_names_size() ||
       !std::all_of(flow.inputs().begin(), flow.inputs().end(), finite)) {
@@ -98,6 +117,7 @@ absl::Status Importer::StartFlow(const pb::ImportPart::FlowStart& flow) {
   for (int i = 0; i < flow.inputs_size(); ++i) {
     (*summary.mutable_inputs())[header_.input_names(i)] = flow.inputs(i);
   }
+  summary.set_start_scale(kImportedStartScale);
   summary.set_start_time(*times.begin());
   summary.set_final_time(*times.rbegin());
   summary.set_final_scale(kImportedStartScale * std::exp(-summary.final_time()));

@@ -13,9 +13,9 @@ namespace frg {
 class Importer {
  public:
   Importer(Engine& engine, KeepGoing keep_going)
-      : jobs_(engine.jobs_),
+      : engine_(engine),
+        jobs_(engine.jobs_),
         results_(*engine.results_),
-        scheduler_(engine.scheduler()),
         keep_going_(std::move(keep_going)) {}
   Importer(const Importer&) = delete;
   Importer& operator=(const Importer&) = delete;
@@ -28,19 +28,23 @@ class Importer {
 
  private:
   absl::Status Start(const pb::ImportPart::Header& header);
+  bool takes_results() const { return header_.nk() == 0; }
+  absl::Status AddResult(const pb::Flow& flow);
   absl::Status StartFlow(const pb::ImportPart::FlowStart& flow);
   absl::Status AddSnapshot(const std::vector<float>& snapshot);
   absl::Status CheckFlowComplete() const;
 
+  Engine& engine_;
   JobStore& jobs_;
   ResultStore& results_;
-  Scheduler& scheduler_;
   KeepGoing keep_going_;
   std::shared_ptr<void> memory_;
   pb::ImportPart::Header header_;
   std::vector<int64_t> staged_;
-  int frames_ = 0, frame_ = 0;         // of the current flow: announced and received
-  std::vector<std::string> unstaged_;  // small frames share a commit
+  std::vector<SharedResult> shared_;     // one for each of those, if they are results
+  std::optional<SolverVersion> oldest_;  // of their solver
+  int frames_ = 0, frame_ = 0;           // of the current flow: announced and received
+  std::vector<std::string> unstaged_;    // small frames share a commit
   SliceJoiner joiner_;
   bool done_ = false;
 };

@@ -5,7 +5,6 @@
 #include <future>
 #include <numeric>
 
-#include "common/parameters.h"
 #include "server/system/parameter_values.h"
 
 namespace frg {
@@ -17,7 +16,8 @@ std::vector<size_t> BandGroups(const std::vector<const pb::Parameters*>& points,
   const auto bands = [&](const pb::Parameters& point) -> absl::StatusOr<std::string> {
     if (!NamesASystem(point)) return "";
     FRG_ASSIGN_OR_RETURN(const System::Pointer system, find(point));
-    FRG_ASSIGN_OR_RETURN(const ParameterValues given, GivenValues(point));
+    FRG_ASSIGN_OR_RETURN(const ParameterValues given,
+                         GivenValues(WithoutOwnValues(SolverOf(point), point)));
     FRG_ASSIGN_OR_RETURN(const ParameterValues values, system->Resolve(given));
     return system->id() + system->BandKey(values);
   };
@@ -36,7 +36,8 @@ absl::StatusOr<std::shared_ptr<const StateCount>> HoldStates(const pb::Parameter
                                                              const SystemFinder& find) {
   if (!NamesASystem(point) || !point.has_filling()) return nullptr;
   FRG_ASSIGN_OR_RETURN(const System::Pointer system, find(point));
-  FRG_ASSIGN_OR_RETURN(const ParameterValues given, GivenValues(point));
+  FRG_ASSIGN_OR_RETURN(const ParameterValues given,
+                       GivenValues(WithoutOwnValues(SolverOf(point), point)));
   return system->States(given);
 }
 

@@ -5,16 +5,12 @@
 #include <algorithm>
 
 #include "absl/cleanup/cleanup.h"
-#include "common/parameters.h"
 #include "server/jobs/crash_log.h"
 #include "server/jobs/preparation.h"
+#include "server/trajectory/compute.h"
 
 namespace frg {
 namespace {
-
-pb::Check DefaultCheck(const pb::Parameters& requested) {
-  return ResolutionOf(requested).empty() ? pb::CHECKED : pb::UNCHECKED;
-}
 
 // Of a pending flow, here and in the scheduler. Its parameters occur in several forms.
 size_t PendingBytes(const FlowRecord& flow) { return 1500 + 3 * flow.request.SpaceUsedLong(); }
@@ -40,7 +36,7 @@ class Queue::Needs {
   // the `pending` bytes.
   absl::Status Check(size_t beside, size_t pending) const {
     if (bytes_ + beside <= queue_.scheduler_.memory_budget()) return absl::OkStatus();
-    const ProblemPtr check = checked_ ? checked_->Check(1) : nullptr;
+    const ProblemPtr check = checked_ ? checked_->Finer(1, Purpose::kCheck) : nullptr;
     const size_t advised = std::max(bytes_, check ? queue_.MemoryOf({check, pb::SUMMARY}) : 0);
     return queue_.scheduler_.CheckMemory(bytes_ + beside, advised + pending);
   }
@@ -84,12 +80,8 @@ absl::Status Queue::Requeue(
   std::vector<absl::Status> errors(stored.size());
   PreparePoints(job, points, find_system_, scheduler_, [&](size_t i) {
     FlowRecord& flow = stored[i];
-    pb::Flow& request = flow.request;
-    if (request.check() == pb::CHECK_UNSPECIFIED) {
-      request.set_check(DefaultCheck(request.requested()));
-    }
     absl::StatusOr<FlowRecord> planned =
-        Plan(request.parameters(), flow.keep, request.check(), needs);
+        Plan(flow.request.parameters(), flow.keep, flow.request.check(), needs);
     if (flow.crashes >= kMaxCrashes) {
       planned = absl::AbortedError("it crashed the daemon three times while running alone");
     }
@@ -139,9 +131,11 @@ absl::StatusOr<FlowRecord> Queue::Plan(const pb::Parameters& requested, pb::Keep
   return Guarded([&]() -> absl::StatusOr<FlowRecord> {
     FRG_ASSIGN_OR_RETURN(const ProblemPtr problem, Resolve(requested, find_system_));
     FlowRecord flow{.keep = keep == pb::KEEP_UNSPECIFIED ? problem->DefaultKeep() : keep};
+    if (!HasVertex(requested)) flow.keep = pb::SUMMARY;
     *flow.request.mutable_parameters() = problem->Parameters();
     *flow.request.mutable_requested() = requested;
-    flow.request.set_check(check == pb::CHECK_UNSPECIFIED ? DefaultCheck(requested) : check);
+    const pb::Check by_default = GivesResolution(requested) ? pb::UNCHECKED : pb::CHECKED;
+    flow.request.set_check(check == pb::CHECK_UNSPECIFIED ? by_default : check);
     flow.course = Course(
         {problem, flow.keep}, flow.request.check(),
         [this](const Course::Step& step) { return MemoryOf(step) <= scheduler_.memory_budget(); });
@@ -256,7 +250,7 @@ absl::StatusOr<pb::Flow> Queue::Submit(FlowRecord flow, const std::string& reque
 
 absl::Status Queue::Cancel(absl::Span<const int64_t> flows) {
   const std::lock_guard lock(order_mutex_);
-  FRG_RETURN_IF_ERROR(jobs_.End(flows, pb::CANCELLED, std::nullopt));
+  FRG_RETURN_IF_ERROR(jobs_.Cancel(flows));
   Drop(flows);
   return absl::OkStatus();
 }
@@ -389,9 +383,9 @@ void Queue::Fail(const std::vector<FlowRecord>& flows, const absl::Status& why) 
   }
   for (const auto& [error, ids] : by_error) {
     spdlog::error("flow {} failed: {}", ids.front(), error);
-    if (jobs_.End(ids, pb::FAILED, error).ok()) continue;
+    if (jobs_.Fail(ids, FailureOf(why), error).ok()) continue;
     const std::lock_guard lock(unrecorded_mutex_);
-    for (int64_t id : ids) unrecorded_[id] = {sweeps[id], error};
+    for (int64_t id : ids) unrecorded_[id] = {sweeps[id], error, FailureOf(why)};
   }
 }
 
@@ -422,6 +416,7 @@ void Queue::Refresh(pb::Flow& flow) const {
   if (const auto failure = unrecorded_.find(flow.id()); failure != unrecorded_.end()) {
     flow.set_state(pb::FAILED);
     flow.set_error(failure->second.error);
+    flow.set_failure(failure->second.kind);
   }
 }
 

@@ -78,6 +78,7 @@ class Queue {
   struct Failure {
     int64_t sweep;
     std::string error;
+    pb::Failure kind;
   };
 
   struct Recomputation {

@@ -4,17 +4,16 @@
 #include <spdlog/spdlog.h>
 
 #include "common/numbers.h"
-#include "common/parameters.h"
 #include "server/jobs/grid.h"
 #include "server/jobs/names.h"
-#include "server/solver/solvers.h"
+#include "server/store/upgrade.h"
 
 namespace frg {
 namespace {
 
 absl::Status CheckRefinement(const pb::CreateSweepRequest& request, const pb::Parameters& point) {
   for (const auto& [name, width] : request.refine()) {
-    if (name == "nk" || name == "mesh" || !GetParameter(point, name)) {
+    if (ParameterOf(SolverOf(point), name).whole() || !GetParameter(point, name)) {
       return Invalid("refine names '", name.substr(0, 40),
                      "', but must name a continuous parameter that the sweep sets");
     }
@@ -66,8 +65,8 @@ absl::Status Sweeps::CreateOwn(const Own& sweep, const KeepGoing& keep_going) {
   pb::Grid& grid = *request.mutable_grid();
   for (const pb::Parameters& point : sweep.points) {
     pb::Parameters& added = *grid.add_points() = point;
-    if (point.has_system()) grid.mutable_base()->set_system(point.system());
-    if (point.has_system_id()) grid.mutable_base()->set_system_id(point.system_id());
+    CopySolverAndSystem(point, *grid.mutable_base());
+    added.clear_solver();
     added.clear_system();
     added.clear_system_id();
   }
@@ -82,7 +81,7 @@ absl::StatusOr<pb::Sweep> Sweeps::Add(const pb::CreateSweepRequest& request,
   const auto existing = jobs_.GetSweep(request.name());
   if (existing.ok()) {
     FRG_ASSIGN_OR_RETURN(const bool switches, Switches(*existing, request));
-    if (!Outdated(*existing->solver)) {
+    if (!IsOutdated(*existing->solver)) {
       FRG_RETURN_IF_ERROR(Reopen(*existing, request, switches));
       return Get(request.name());
     }
@@ -191,9 +190,7 @@ pb::Sweep Sweeps::Describe(const SweepRecord& record) const {
     sweep.set_state(
         record.refinement_end.value_or(counts.failed() > 0 ? pb::FAILED : pb::SUCCEEDED));
   }
-  if (record.solver) {
-    if (const auto note = Outdated(*record.solver)) sweep.set_note(*note);
-  }
+  if (record.solver && IsOutdated(*record.solver)) sweep.set_note(NoteOnOutdated(*record.solver));
   return sweep;
 }
 

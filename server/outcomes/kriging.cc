@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/numbers.h"
+
 namespace frg {
 namespace {
 
@@ -14,6 +16,28 @@ double Covariance(Kriging::Field field, double distance) {
 }
 
 }  // namespace
+
+std::vector<int> Nearest(const Eigen::VectorXd& distances, Eigen::Index inputs) {
+  const size_t count = std::min<size_t>(7 * inputs + 2, 40);
+  std::vector<int> nearest;
+  const auto is_nearer = [&](int a, int b) { return distances[a] < distances[b]; };
+  double bound = INFINITY;
+  for (int i = 0; i < distances.size(); ++i) {
+    if (distances[i] >= bound) continue;
+    if (nearest.size() == count) nearest.pop_back();
+    nearest.insert(std::upper_bound(nearest.begin(), nearest.end(), i, is_nearer), i);
+    if (nearest.size() == count) bound = distances[nearest.back()];
+  }
+  return nearest;
+}
+
+double DeviationsInReach(const std::vector<double>& errors) {
+  constexpr double kFewest = 3;
+  if (errors.empty()) return kFewest;
+  // Few flows cannot show the worst case in a hundred.
+  const double for_few = 1 + 8 / static_cast<double>(errors.size());
+  return std::max(kFewest * for_few, Quantile(errors, 0.99));
+}
 
 Kriging::Kriging(const Eigen::MatrixXd& offsets, Field field) {
   constexpr double kJitter = 1e-9;  // for neighbours that nearly coincide

@@ -4,8 +4,19 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <vector>
 
 namespace frg {
+
+// Above the rounding of positions to float32.
+inline constexpr double kSamePosition = 3e-7;
+
+// The flows with the least finite distance, the nearest first: enough to surround a point.
+std::vector<int> Nearest(const Eigen::VectorXd& distances, Eigen::Index inputs);
+
+// The standard errors that hold the truth in 99 of 100 cases. `errors` are those, in standard
+// errors, of flows that were each predicted from the others.
+double DeviationsInReach(const std::vector<double>& errors);
 
 class Kriging {
  public:

@@ -11,9 +11,6 @@
 namespace frg {
 namespace {
 
-// Above the rounding of positions to float32.
-constexpr double kSamePosition = 3e-7;
-
 // Log-odds per unit of each kind of evidence. Along a line, an indicator is itself the probability
 // that the border lies beyond the point; with more inputs it is a little too modest. Three standard
 // errors give a confidence of 0.99.
@@ -31,21 +28,6 @@ constexpr double kMarginNoise = 0.06;
 constexpr double kUnknownReach = 10;
 
 double Sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
-
-// The flows with the least finite distance, the nearest first: enough to surround a point.
-std::vector<int> Nearest(const Eigen::VectorXd& distances, Eigen::Index inputs) {
-  const size_t count = std::min<size_t>(7 * inputs + 2, 40);
-  std::vector<int> nearest;
-  const auto is_nearer = [&](int a, int b) { return distances[a] < distances[b]; };
-  double bound = INFINITY;
-  for (int i = 0; i < distances.size(); ++i) {
-    if (distances[i] >= bound) continue;
-    if (nearest.size() == count) nearest.pop_back();
-    nearest.insert(std::upper_bound(nearest.begin(), nearest.end(), i, is_nearer), i);
-    if (nearest.size() == count) bound = distances[nearest.back()];
-  }
-  return nearest;
-}
 
 }  // namespace
 
@@ -156,11 +138,7 @@ void OutcomeMap::Calibrate() {
       errors.push_back(std::abs(evidence.stop - flow.stop) / evidence.deviation);
     }
   }
-  if (!errors.empty()) {
-    // Few flows cannot show the worst case in a hundred.
-    const double for_few = 1 + 8 / static_cast<double>(errors.size());
-    deviations_ = std::max(deviations_ * for_few, Quantile(errors, 0.99));
-  }
+  deviations_ = DeviationsInReach(errors);
 
   // The most likely factor, if it is known beforehand to lie within about 20% of 1.
   const auto log_likelihood = [&](double trust) {

@@ -66,7 +66,7 @@ class OutcomeMap {
   std::vector<Flow> flows_;
   Eigen::MatrixXd positions_;  // one row for each flow
   double trust_ = 1;           // the factor on the log-odds
-  double deviations_ = 3;      // in a reach
+  double deviations_ = 0;      // in a reach
 };
 
 }  // namespace frg

@@ -7,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "common/status.h"
 #include "server/numerics/parallel.h"
+#include "server/solver/solvers.h"
 
 namespace frg {
 namespace {
@@ -15,6 +16,8 @@ namespace {
 constexpr const char* kCoarseArray = "outcomes/flows";
 constexpr const char* kFineArray = "outcomes/fine_flows";
 enum Column { kLabel, kDiverged, kInstability, kStop, kMaxTime, kMargin, kColumns };
+// Each observable has one too, in which the position is followed by the value.
+constexpr const char* kObservablePrefix = "observables/";
 
 // Stands for infinity, which a model's arrays do not hold.
 constexpr double kNever = 1e30;
@@ -27,6 +30,26 @@ double RivalOf(const pb::Flow& flow) {
     rival = std::max(rival, -eigenvalue / flow.parameters().vstop());
   }
   return rival;
+}
+
+void AppendRow(const Eigen::VectorXd& row, Array& array) {
+  for (double value : row) array.values.push_back(static_cast<float>(value));
+  array.shape = {std::ssize(array.values) / row.size(), row.size()};
+}
+
+void RequireOf(const std::string& array, bool holds) {
+  if (!holds) throw StatusError(Invalid("the array ", array, " does not fit the model"));
+}
+
+// With a column for each flow.
+Eigen::MatrixXd TableIn(const Arrays& arrays, const std::string& name, int cells) {
+  constexpr int kMostFlows = 20'000;
+  const Array& array = arrays.at(name);
+  RequireOf(name,
+            array.shape.size() == 2 && array.shape[0] <= kMostFlows && array.shape[1] == cells);
+  const auto table = Eigen::MatrixXf::Map(array.values.data(), cells, array.shape[0]);
+  RequireOf(name, table.size() > 0 && table.allFinite());
+  return table.cast<double>();
 }
 
 // Numbers a model's labels and instabilities as they appear.
@@ -43,8 +66,7 @@ class Tabulator {
     row << PositionIn(model_, outcome.point.inputs), Label(outcome.leading),
         outcome.diverged ? 1 : 0, outcome.instability ? Instability(*outcome.instability) : -1,
         outcome.stop, std::min(outcome.point.max_time, kNever), outcome.margin;
-    for (double value : row) array.values.push_back(static_cast<float>(value));
-    array.shape = {std::ssize(array.values) / row.size(), row.size()};
+    AppendRow(row, array);
   }
 
  private:
@@ -68,21 +90,15 @@ class Tabulator {
 };
 
 OutcomeMap MapOf(const pb::Model& model, const Arrays& arrays, const char* name) {
-  constexpr int kMostFlows = 20'000;
   const int inputs = model.inputs_size();
-  const Array& array = arrays.at(name);
-  const auto require = [&](bool holds) {
-    if (!holds) throw StatusError(Invalid("the array ", name, " does not fit the model"));
-  };
-  require(array.shape.size() == 2 && array.shape[0] <= kMostFlows &&
-          array.shape[1] == inputs + kColumns);
-  const auto table = Eigen::MatrixXf::Map(array.values.data(), array.shape[1], array.shape[0]);
+  const Eigen::MatrixXd table = TableIn(arrays, name, inputs + kColumns);
   std::vector<OutcomeMap::Flow> flows;
   for (Eigen::Index i = 0; i < table.cols(); ++i) {
-    const Eigen::VectorXd position = table.col(i).head(inputs).cast<double>();
-    const Eigen::VectorXd cells = table.col(i).tail(kColumns).cast<double>();
-    require(table.col(i).allFinite() && cells[kLabel] >= 0 && cells[kLabel] < model.labels_size() &&
-            cells[kInstability] >= -1 && cells[kInstability] < model.instabilities_size());
+    const Eigen::VectorXd position = table.col(i).head(inputs);
+    const Eigen::VectorXd cells = table.col(i).tail(kColumns);
+    RequireOf(name, cells[kLabel] >= 0 && cells[kLabel] < model.labels_size() &&
+                        cells[kInstability] >= -1 &&
+                        cells[kInstability] < model.instabilities_size());
     flows.push_back({.position = position,
                      .label = static_cast<int>(cells[kLabel]),
                      .diverged = cells[kDiverged] != 0,
@@ -114,8 +130,9 @@ Outcome Outcome::Of(const pb::Flow& flow, const Point& point) {
   if (flow.state() != pb::SUCCEEDED) outcome.leading = kUnresolved;
   if (outcome.leading == kUnresolved) {
     outcome.diverged = false;
-  } else if (flow.has_instability()) {
-    outcome.instability = flow.instability();
+  } else {
+    if (flow.has_instability()) outcome.instability = flow.instability();
+    outcome.observables = flow.observables();
   }
   const double closeness = std::max(flow.plateau(), outcome.instability ? RivalOf(flow) : 0);
   outcome.margin = -std::log(std::clamp(closeness, kFarAway, 1.0));
@@ -132,6 +149,12 @@ std::string Demands::Doubt(const Forecast& forecast) const {
     return absl::StrFormat("the scale may be off by a factor %.3g, beyond the tolerance %g",
                            std::exp(forecast.reach), scale_tolerance);
   }
+  for (const auto& [quantity, found] : forecast.observables) {
+    if (const double leeway = Leeway(*quantity, found.value); !(found.reach <= leeway)) {
+      return absl::StrFormat("%s may be off by %.2g, beyond its tolerance of %.2g",
+                             quantity->name(), found.reach, leeway);
+    }
+  }
   return "";
 }
 
@@ -139,7 +162,16 @@ Arrays Outcomes::Tabulate(const std::vector<Outcome>& flows, const std::vector<P
                           pb::Model& model) {
   Arrays arrays;
   Tabulator tabulator(model);
-  for (const Outcome& flow : flows) tabulator.AddRow(flow, arrays[kCoarseArray]);
+  for (const Outcome& flow : flows) {
+    tabulator.AddRow(flow, arrays[kCoarseArray]);
+    // Those of coarse flows are not what a model of fine ones stands for.
+    if (!pairs.empty()) continue;
+    for (const auto& [name, observable] : flow.observables) {
+      Eigen::VectorXd row(model.inputs_size() + 1);
+      row << PositionIn(model, flow.point.inputs), observable.value();
+      AppendRow(row, arrays[kObservablePrefix + name]);
+    }
+  }
   for (const auto& [coarse, fine] : pairs) {
     Outcome change = fine;
     if (fine.leading != coarse.leading) change = {fine.point, kUnresolved};
@@ -155,6 +187,12 @@ bool Outcomes::AreIn(const Arrays& arrays) { return arrays.contains(kCoarseArray
 Outcomes::Outcomes(const pb::Model& model, const Arrays& arrays)
     : model_(model), coarse_(MapOf(model, arrays, kCoarseArray)) {
   arrays_[kCoarseArray] = arrays.at(kCoarseArray);
+  for (const pb::Solver::Quantity& quantity : SolverOf(model.fixed()).observables()) {
+    const std::string name = kObservablePrefix + quantity.name();
+    if (!arrays.contains(name)) continue;
+    observables_.emplace_back(&quantity, TableIn(arrays, name, model.inputs_size() + 1));
+    arrays_[name] = arrays.at(name);
+  }
   if (!arrays.contains(kFineArray)) return;
   arrays_[kFineArray] = arrays.at(kFineArray);
   fine_.emplace(MapOf(model, arrays, kFineArray));
@@ -180,13 +218,17 @@ Forecast Outcomes::At(const Point& point, bool unseen) const {
   constexpr double kShortest = 1e-3;  // in l
   const double stop =
       std::min(std::max(found.stop, model_.start_time() + kShortest), point.max_time);
-  return {
+  Forecast forecast{
       .leading = model_.labels(nearest.label),
       .instability = nearest.instability < 0 ? nullptr : &model_.instabilities(nearest.instability),
       .diverged = nearest.diverged,
       .confidence = found.confidence,
       .stop = nearest.diverged ? stop : point.max_time,
       .reach = nearest.diverged ? found.reach : 0};
+  for (const auto& [quantity, map] : observables_) {
+    forecast.observables.emplace_back(quantity, map.At(position, unseen));
+  }
+  return forecast;
 }
 
 std::vector<Forecast> Outcomes::At(const std::vector<Point>& points) const {

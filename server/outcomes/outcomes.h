@@ -1,4 +1,4 @@
-// A model's answer to how a flow ends: its order and its stop, each with its uncertainty.
+// A model's answer to how a flow ends: its order, stop and observables, each with its uncertainty.
 //
 // A model of two resolutions has a second map, over its few fine flows. That gives how much later
 // the fine flow stops than the coarse one, and whether their orders agree.
@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "common/arrays.h"
+#include "common/descriptions.h"
+#include "server/outcomes/observable_map.h"
 #include "server/outcomes/outcome_map.h"
 
 namespace frg {
@@ -27,11 +29,12 @@ struct Outcome {
   static Outcome Of(const pb::Flow& flow, const Point& point);
 
   Point point;
-  std::string leading;  // empty for an imported flow that diverges
+  std::string leading;  // empty for an imported flow that diverges, and without a vertex
   std::optional<pb::Instability> instability;
   bool diverged;
   double stop;
   double margin;  // as in outcome_map.h
+  Observables observables;
 };
 
 struct Forecast {
@@ -41,6 +44,7 @@ struct Forecast {
   double confidence;  // in `leading`
   double stop;
   double reach;  // the stop is this near in 99 of 100 cases
+  std::vector<std::pair<const pb::Solver::Quantity*, ObservableMap::Forecast>> observables;
 };
 
 // What a forecast must meet to be an answer.
@@ -80,6 +84,7 @@ class Outcomes {
   Arrays arrays_;
   OutcomeMap coarse_;
   std::optional<OutcomeMap> fine_;
+  std::vector<std::pair<const pb::Solver::Quantity*, ObservableMap>> observables_;
 };
 
 }  // namespace frg

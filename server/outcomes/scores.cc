@@ -6,6 +6,18 @@
 #include "common/numbers.h"
 
 namespace frg {
+namespace {
+
+bool HasRightObservables(const Forecast& forecast, const Outcome& flow) {
+  return std::ranges::all_of(forecast.observables, [&](const auto& entry) {
+    const auto truth = flow.observables.find(entry.first->name());
+    if (truth == flow.observables.end()) return true;
+    const double value = truth->second.value();
+    return std::abs(entry.second.value - value) <= Leeway(*entry.first, value);
+  });
+}
+
+}  // namespace
 
 pb::Model::Spread SpreadOf(const std::vector<double>& values) {
   pb::Model::Spread spread;
@@ -38,7 +50,8 @@ pb::Model::Answers ScoreAnswers(const Outcomes& outcomes, const std::vector<Outc
     }
     if (!demands.Doubt(forecast).empty()) continue;
     answers.set_answered(answers.answered() + 1);
-    if (!right_order || error > std::log1p(demands.scale_tolerance)) {
+    if (!right_order || error > std::log1p(demands.scale_tolerance) ||
+        !HasRightObservables(forecast, flow)) {
       answers.set_wrong(answers.wrong() + 1);
     }
   }

@@ -13,7 +13,6 @@
 #include "server/analysis/system_summary.h"
 #include "server/jobs/export.h"
 #include "server/jobs/importer.h"
-#include "server/jobs/shared_importer.h"
 
 namespace frg {
 namespace {
@@ -76,6 +75,12 @@ grpc::Status Service::Submit(Context* context, const pb::SubmitRequest* request,
 grpc::Status Service::CreateSweep(Context* context, const pb::CreateSweepRequest* request,
                                   pb::Sweep* sweep) {
   return Answer(context, sweep, [&] { return names_.CreateSweep(*request, WhileWanted(context)); });
+}
+
+grpc::Status Service::ListSolvers(Context* /*context*/, const Empty* /*empty*/,
+                                  pb::ListSolversResponse* response) {
+  for (const Solver& solver : Solvers()) *response->add_solvers() = solver.description;
+  return grpc::Status::OK;
 }
 
 grpc::Status Service::DefineSystem(Context* context, const pb::DefineSystemRequest* request,
@@ -193,31 +198,17 @@ grpc::Status Service::ReadFlows(Context* context, const pb::ReadFlowsRequest* re
   return grpc::Status::OK;
 }
 
-template <typename Part, typename AnyImporter>
-absl::StatusOr<pb::Sweep> Service::Receive(Context* context, grpc::ServerReader<Part>* reader,
-                                           AnyImporter& importer) {
-  for (Part part; !importer.done();) {
-    if (!stalls_.Transfer(*context, [&] { return reader->Read(&part); })) {
-      return Invalid("the import has no end part; nothing was stored");
-    }
-    FRG_RETURN_IF_ERROR(importer.Add(part));
-  }
-  return engine_.sweeps().Get(importer.name());
-}
-
 grpc::Status Service::Import(Context* context, grpc::ServerReader<pb::ImportPart>* reader,
                              pb::Sweep* sweep) {
-  return Answer(context, sweep, [&] {
+  return Answer(context, sweep, [&]() -> absl::StatusOr<pb::Sweep> {
     Importer importer(engine_, WhileWanted(context));
-    return Receive(context, reader, importer);
-  });
-}
-
-grpc::Status Service::ImportShared(Context* context, grpc::ServerReader<pb::SharedPart>* reader,
-                                   pb::Sweep* sweep) {
-  return Answer(context, sweep, [&] {
-    SharedImporter importer(engine_);
-    return Receive(context, reader, importer);
+    for (pb::ImportPart part; !importer.done();) {
+      if (!stalls_.Transfer(*context, [&] { return reader->Read(&part); })) {
+        return Invalid("the import has no end part; nothing was stored");
+      }
+      FRG_RETURN_IF_ERROR(importer.Add(part));
+    }
+    return engine_.sweeps().Get(importer.name());
   });
 }
 

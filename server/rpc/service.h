@@ -29,6 +29,8 @@ class Service final : public pb::Frg::Service {
                             pb::SystemInfo* info) override;
   grpc::Status SummariseSystem(Context* context, const pb::Parameters* request,
                                pb::SystemSummary* summary) override;
+  grpc::Status ListSolvers(Context* context, const Empty* empty,
+                           pb::ListSolversResponse* response) override;
   grpc::Status ListSystems(Context* context, const Empty* empty,
                            pb::ListSystemsResponse* response) override;
   grpc::Status GetBands(Context* context, const pb::BandsRequest* request,
@@ -52,8 +54,6 @@ class Service final : public pb::Frg::Service {
                          grpc::ServerWriter<pb::DataPart>* writer) override;
   grpc::Status Import(Context* context, grpc::ServerReader<pb::ImportPart>* reader,
                       pb::Sweep* sweep) override;
-  grpc::Status ImportShared(Context* context, grpc::ServerReader<pb::SharedPart>* reader,
-                            pb::Sweep* sweep) override;
   grpc::Status Backup(Context* context, const Empty* empty,
                       grpc::ServerWriter<pb::FileChunk>* writer) override;
   grpc::Status Decompose(Context* context, const pb::DecomposeRequest* request,
@@ -78,10 +78,6 @@ class Service final : public pb::Frg::Service {
   template <typename Response, typename Body>
   grpc::Status Answer(Context* context, Response* response, const Body& body) const;
   ArraySender SenderTo(Context* context, grpc::ServerWriter<pb::DataPart>* writer);
-  // Feeds the stream to the importer, and gives the new sweep.
-  template <typename Part, typename AnyImporter>
-  absl::StatusOr<pb::Sweep> Receive(Context* context, grpc::ServerReader<Part>* reader,
-                                    AnyImporter& importer);
 
   Engine& engine_;
   Models models_;

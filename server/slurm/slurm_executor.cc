@@ -121,7 +121,9 @@ void SlurmExecutor::Collect(Array& array, const std::stop_token& stop) {
       if (!outcome.ok() || outcome->key() != key) {
         Retry(array, flow, "its result was damaged, or from another solver version");
       } else if (outcome->has_error()) {
-        Finish(key, absl::InternalError(outcome->error()));
+        const auto code = static_cast<absl::StatusCode>(outcome->code());
+        Finish(key, absl::Status(outcome->code() > 0 ? code : absl::StatusCode::kUnknown,
+                                 outcome->error()));
       } else {
         Finish(key, std::move(*outcome->mutable_result()));
       }

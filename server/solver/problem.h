@@ -1,6 +1,7 @@
-// What every solver offers. Queue, store, Slurm and worker know a solver through this alone.
+// One resolved request. Queue, store, Slurm and worker know a solver through this and solver.h.
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <memory>
 #include <stop_token>
@@ -8,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "common/messages.h"
+#include "common/parameters.h"
 #include "server/numerics/arrays.h"
 
 namespace frg {
@@ -36,6 +37,7 @@ struct Solution {
   };
 
   pb::Flow summary, details;  // the results that lists show, and the rest
+  // The rest stays empty if the solver has no vertex.
   std::vector<double> knots;  // l at the start and after each step
   Floats last;                // the last frame, which is the state at the stop
   std::vector<Series> susceptibilities;
@@ -45,11 +47,16 @@ struct Solution {
 class Tables {
  public:
   virtual ~Tables() = default;
-  virtual size_t bytes() const = 0;
+  virtual size_t bytes() const { return 0; }
 };
 
-inline constexpr int kLightCheck = 0;
+// What a finer resolution is for. A check serves only for a comparison, so a solver may take
+// shorter steps for it, and solve it less accurately.
+enum class Purpose { kAnswer, kCheck };
+
+// Checks go up to this rung. That of a flow which stays far from diverging may be half a step.
 inline constexpr int kMostChecks = 4;
+inline constexpr int kLightCheck = 0;
 
 class Problem;
 using ProblemPtr = std::shared_ptr<const Problem>;
@@ -62,13 +69,15 @@ class Problem {
   // With every default filled in. Resolving these gives the same problem.
   virtual pb::Parameters Parameters() const = 0;
   // The value of a parameter, also of one that follows from the others, such as the filling.
-  virtual double Value(const std::string& name) const = 0;
+  virtual double Value(const std::string& name) const {
+    return GetParameter(Parameters(), name).value_or(NAN);
+  }
   // Equal exactly for problems with the same result. It holds the solver's version.
   virtual std::string Key() const = 0;
-  virtual std::string SharedKey() const = 0;
+  virtual std::string SharedKey() const { return Key(); }
   virtual SolverVersion Version() const = 0;
-  // The scale at l = 0, which is about the bandwidth.
-  virtual double StartScale() const = 0;
+  // The scale at l = 0, which is about the bandwidth; 0 without a vertex.
+  virtual double StartScale() const { return 0; }
   // At these very parameters.
   virtual double Bandwidth() const { return StartScale(); }
 
@@ -81,14 +90,10 @@ class Problem {
   // On one core of about 3 GHz, for a flow that runs down to a low scale.
   virtual double Seconds() const = 0;
 
-  // The same problem `rung` steps up the ladder of resolutions, from 1. Null beyond its top.
-  virtual ProblemPtr Finer(int rung) const = 0;
-  // A problem to check this one with, numbered from 1 to kMostChecks: finer, and solved no more
-  // accurately than a comparison needs. Null if there is none. kLightCheck is a cheaper one, which
-  // is enough for a flow that stays far from diverging.
-  virtual ProblemPtr Check(int number) const = 0;
+  // The same problem `rung` steps up its ladder of resolutions. Null if there is no such rung.
+  virtual ProblemPtr Finer(int rung, Purpose purpose) const = 0;
 
-  virtual std::unique_ptr<const Tables> MakeTables() const = 0;
+  virtual std::unique_ptr<const Tables> MakeTables() const { return std::make_unique<Tables>(); }
   // The result does not depend on the number of threads, nor on what the tables were used for.
   virtual absl::StatusOr<Solution> Solve(const Tables& tables,
                                          const SolveOptions& options) const = 0;

@@ -2,92 +2,118 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
-#include "common/parameters.h"
-#include "common/status.h"
-#include "server/orders/vocabulary.h"
+#include "absl/strings/str_join.h"
+#include "common/numbers.h"
 #include "server/solver/imported/dense_space.h"
 #include "server/solver/patch/patch_problem.h"
-#include "server/solver/patch/wedge_space.h"
-#include "server/solver/unity/parameters.h"
 #include "server/solver/unity/unity_problem.h"
-#include "server/solver/unity/unity_space.h"
+#include "server/system/parameter_values.h"
 
 namespace frg {
 namespace {
 
-void Rename(std::string& label) { label = orders::PresentLabel(label); }
+std::vector<Solver>& Registry() {
+  static auto* const solvers = new std::vector<Solver>{PatchSolver(), UnitySolver()};
+  return *solvers;
+}
+
+const Solver* Find(const pb::Parameters& parameters) {
+  for (const Solver& solver : Solvers()) {
+    if (MayAnswer(solver.description, parameters)) return &solver;
+  }
+  return nullptr;
+}
+
+absl::Status NotAParameter(const pb::Solver& solver, const std::string& name) {
+  const auto by_name = [](std::string* out, const auto& parameter) { *out += parameter.name(); };
+  return Invalid("there is no parameter '", name.substr(0, 40), "' in the ", solver.name(),
+                 " solver, which takes ", absl::StrJoin(solver.parameters(), ", ", by_name),
+                 solver.takes_system() ? " and those of its system"
+                                       : "; a system, such as square, has others");
+}
+
+// What the description alone can tell. A system checks the names that may be its own.
+absl::Status CheckNames(const pb::Solver& solver, const pb::Parameters& requested) {
+  for (const std::string& name : ParameterNames()) {
+    if (!HasParameter(requested, name) || (solver.takes_system() && IsFieldOfSystems(name)))
+      continue;
+    if (ParameterOf(solver, name).name().empty()) return NotAParameter(solver, name);
+  }
+  for (const auto& [name, value] : requested.values()) {
+    const pb::Solver::Parameter& parameter = ParameterOf(solver, name);
+    if (!solver.takes_system() && HasField(name)) return Invalid(name, " must go into its field");
+    if (!solver.takes_system() && parameter.name().empty()) return NotAParameter(solver, name);
+    if (parameter.whole() && !(value == std::round(value) && std::abs(value) <= 1e9)) {
+      return Invalid(name, " is ", Shortest(value), ", but must be a small whole number");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// The solver and the system of a request.
+absl::StatusOr<std::pair<const Solver*, System::Pointer>> Choose(const pb::Parameters& parameters,
+                                                                 const SystemFinder& find) {
+  const Solver* solver = Find(parameters);
+  if (solver == nullptr) {
+    const auto by_name = [](std::string* out, const Solver& s) { *out += s.description.name(); };
+    return Invalid("solver is '", parameters.solver().substr(0, 40), "', but must be one of ",
+                   absl::StrJoin(Solvers(), ", ", by_name));
+  }
+  const pb::Solver& description = solver->description;
+  if (description.takes_system() != NamesASystem(parameters)) {
+    return Invalid(
+        "solver is ", description.name(),
+        description.takes_system() ? ", which needs a system" : ", which takes no system");
+  }
+  if (!description.takes_system()) return std::pair(solver, System::Pointer());
+  FRG_ASSIGN_OR_RETURN(System::Pointer system, find(parameters));
+  for (const pb::Solver::Parameter& own : description.parameters()) {
+    if (!system->defaults().contains(own.name())) continue;
+    return Invalid("the system has a parameter ", own.name(), ", and so has the ",
+                   description.name(), " solver; rename it in the system's file");
+  }
+  return std::pair(solver, std::move(system));
+}
 
 }  // namespace
+
+const std::vector<Solver>& Solvers() { return Registry(); }
+
+bool Register(Solver solver) {
+  Registry().push_back(std::move(solver));
+  return true;
+}
+
+const pb::Solver& SolverOf(const pb::Parameters& parameters) {
+  const Solver* solver = Find(parameters);
+  return solver == nullptr ? pb::Solver::default_instance() : solver->description;
+}
 
 absl::StatusOr<System::Pointer> FindBuiltIn(const pb::Parameters& parameters) {
   return BuiltInSystem(parameters.system());
 }
 
 absl::StatusOr<ProblemPtr> Resolve(const pb::Parameters& requested, const SystemFinder& find) {
-  if (!NamesASystem(requested)) return ResolvePatchProblem(requested);
-  FRG_ASSIGN_OR_RETURN(System::Pointer system, find(requested));
-  return ResolveUnityProblem(requested, std::move(system));
+  FRG_ASSIGN_OR_RETURN(const auto chosen, Choose(requested, find));
+  const auto& [solver, system] = chosen;
+  FRG_RETURN_IF_ERROR(CheckNames(solver->description, requested));
+  return solver->resolve(requested, system);
 }
-
-bool ResolvesQuickly(const pb::Parameters& requested) { return !NamesASystem(requested); }
 
 absl::StatusOr<StateSpacePtr> SpaceOf(const pb::Parameters& parameters, bool imported,
                                       const SystemFinder& find, const Provenance& provenance) {
   if (imported) return std::make_shared<DenseSpace>(parameters.nk());
-  if (NamesASystem(parameters)) {
-    FRG_ASSIGN_OR_RETURN(System::Pointer system, find(parameters));
-    return UnitySpaceOf(parameters, std::move(system), provenance);
-  }
-  return std::make_shared<WedgeSpace>(Band{parameters.tprime(), parameters.mu()}, parameters.nk());
+  FRG_ASSIGN_OR_RETURN(const auto chosen, Choose(parameters, find));
+  const auto& [solver, system] = chosen;
+  if (solver->space != nullptr) return solver->space(parameters, system, provenance);
+  return Invalid("the ", solver->description.name(), " solver has no vertex, but only observables");
 }
 
-SolverVersion DefaultSolver() { return {kPatchSolver, kSolverVersion}; }
-
-std::optional<std::string> Outdated(const SolverVersion& version) {
-  if (version == DefaultSolver() || version == SolverVersion{kUnitySolver, unity::kSolverVersion}) {
-    return std::nullopt;
-  }
-  if (version.name == kUnitySolver) {
-    return absl::StrCat(
-        "Labels from version ", version.number,
-        " of the truncated-unity solver follow an earlier rule, which depended on the file's cell, "
-        "on small perturbations and on bands far from the Fermi level. Run the same command again "
-        "for new ones.");
-  }
-  return absl::StrCat("Labels from solver version ", version.number, " follow an earlier rule, ",
-                      "which could give a density wave or a higher harmonic another order's name. ",
-                      "Run the same command again for new ones.");
-}
-
-void BringUpToDate(pb::Flow& flow) {
-  if (!flow.has_start_scale() && flow.has_final_scale()) {
-    flow.set_start_scale(flow.imported() ? kImportedStartScale : kStartScale);
-  }
-  if (!flow.has_solver_version()) return;
-  if (!flow.has_solver()) flow.set_solver(kPatchSolver);
-  if (flow.diverged()) flow.set_critical_scale(flow.final_scale());
-  if (const auto note = Outdated({flow.solver(), flow.solver_version()})) flow.set_note(*note);
-  const std::string stored = flow.leading();
-  if (flow.has_leading()) Rename(*flow.mutable_leading());
-  std::ranges::for_each(*flow.mutable_competing(), Rename);
-  for (pb::Finding& finding : *flow.mutable_findings()) Rename(*finding.mutable_leading());
-  if (flow.leading() != stored && !flow.has_note()) {
-    flow.set_note(absl::StrCat("An earlier rule named this order ", stored, "."));
-  }
-}
-
-void BringUpToDate(pb::Model& model) {
-  if (model.state() != pb::SUCCEEDED) return;
-  if (!model.has_start_scale()) {
-    model.set_start_scale(model.imported_flows() ? kImportedStartScale : kStartScale);
-  }
-  std::ranges::for_each(*model.mutable_labels(), Rename);
-  if (!IsOutdated(model)) return;
-  model.set_note(*Outdated(VersionOf(model)));
-  // Version 1 did not record whether the flows were given their nk.
-  if (VersionOf(model) == SolverVersion{kPatchSolver, 1})
-    model.set_checked(model.nk() == FlowParameters().nk);
+bool IsOutdated(const SolverVersion& version) {
+  return std::ranges::none_of(Solvers(), [&](const Solver& solver) {
+    return solver.description.version() == version.number &&
+           solver.description.name() == version.name;
+  });
 }
 
 }  // namespace frg

@@ -1,15 +1,34 @@
-// The one place that chooses between the solvers.
+// The solvers of this program, and the one place that chooses between them.
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string>
+#include <vector>
 
-#include "server/solver/problem.h"
-#include "server/solver/state_space.h"
-#include "server/system/system.h"
+#include "server/solver/solver.h"
 
 namespace frg {
+
+// The list in solvers.cc, and what Register has added.
+const std::vector<Solver>& Solvers();
+// For a solver that only some programs link, while their globals are initialised. Gives true.
+bool Register(Solver solver);
+
+// Of the solver that these parameters go to; blank if this program lacks it.
+const pb::Solver& SolverOf(const pb::Parameters& parameters);
+
+inline bool HasVertex(const pb::Parameters& parameters) {
+  return !SolverOf(parameters).vertex().empty();
+}
+inline std::string ResolutionOf(const pb::Parameters& parameters) {
+  return ResolutionOf(SolverOf(parameters), parameters);
+}
+inline bool GivesResolution(const pb::Parameters& parameters) {
+  return GivesResolution(SolverOf(parameters), parameters);
+}
+inline void SetResolution(const pb::Parameters& from, pb::Parameters& parameters) {
+  SetResolution(SolverOf(parameters), from, parameters);
+}
 
 // Gives the system that parameters name.
 using SystemFinder = std::function<absl::StatusOr<System::Pointer>(const pb::Parameters&)>;
@@ -21,31 +40,17 @@ absl::StatusOr<System::Pointer> FindBuiltIn(const pb::Parameters& parameters);
 absl::StatusOr<ProblemPtr> Resolve(const pb::Parameters& requested,
                                    const SystemFinder& find = FindBuiltIn);
 
-// Whether Resolve takes only microseconds. For a system it may have to count the states.
-bool ResolvesQuickly(const pb::Parameters& requested);
-
-// Of the frames of a flow with these complete parameters.
+// Of the frames of a flow with these complete parameters. An error if the solver has no vertex.
 absl::StatusOr<StateSpacePtr> SpaceOf(const pb::Parameters& parameters, bool imported,
                                       const SystemFinder& find, const Provenance& provenance);
 
-// The solver for requests that name none.
-SolverVersion DefaultSolver();
-
-// What a reader must know about a result from an earlier version of a solver. Absent for the
-// current one.
-std::optional<std::string> Outdated(const SolverVersion& version);
+// Whether results of that version are not what this program computes.
+bool IsOutdated(const SolverVersion& version);
 inline bool IsOutdated(const pb::Flow& flow) {
-  return flow.has_solver() && Outdated({flow.solver(), flow.solver_version()});
-}
-inline SolverVersion VersionOf(const pb::Model& model) {
-  return {model.solver().empty() ? DefaultSolver().name : model.solver(), model.solver_version()};
+  return flow.has_solver() && IsOutdated({flow.solver(), flow.solver_version()});
 }
 inline bool IsOutdated(const pb::Model& model) {
-  return !model.imported_flows() && Outdated(VersionOf(model));
+  return !model.imported_flows() && IsOutdated({model.solver(), model.solver_version()});
 }
-
-// Fills in what a result from an earlier release lacks, and its note.
-void BringUpToDate(pb::Flow& flow);
-void BringUpToDate(pb::Model& model);
 
 }  // namespace frg

@@ -102,9 +102,9 @@ class JobStore {
   // Does nothing unless the sweep is being refined.
   absl::Status EndRefinement(int64_t sweep, pb::State state,
                              const std::optional<std::string>& error = {});
-  // Ends those of the flows that are pending.
-  absl::Status End(absl::Span<const int64_t> flows, pb::State state,
-                   const std::optional<std::string>& error);
+  // These two end those of the flows that are pending.
+  absl::Status Cancel(absl::Span<const int64_t> flows);
+  absl::Status Fail(absl::Span<const int64_t> flows, pb::Failure kind, const std::string& error);
   absl::Status NoteCrash(absl::Span<const int64_t> flows, bool alone);
 
   // These hide the job in one commit. Its rows stay until they are purged, and then the results

@@ -1,7 +1,7 @@
 #include <limits>
 
-#include "server/solver/solvers.h"
 #include "server/store/flow_rows.h"
+#include "server/store/upgrade.h"
 
 namespace frg {
 namespace {
@@ -20,7 +20,7 @@ std::string FlowColumns() {
       "SELECT flows.id, state, cached, flows.created, flows.error, flows.request, name, "
       "iif(key IS NULL, (SELECT stored FROM results WHERE id = ",
       kResultWithFrames,
-      "), stored), result_key = CAST(coalesce(key, results.id) AS TEXT), summary");
+      "), stored), result_key = CAST(coalesce(key, results.id) AS TEXT), failure, summary");
 }
 
 // The row holds FlowColumns(), and maybe the details.
@@ -31,7 +31,7 @@ pb::Flow ToFlow(SQLite::Statement& row) {
   if (state == pb::SUCCEEDED && row.getColumn(8).getInt() == 0) {
     intact = absl::DataLossError("stored data is damaged (the result is not this flow's)");
   }
-  for (int i = 9; i < row.getColumnCount() && state == pb::SUCCEEDED && intact.ok(); ++i) {
+  for (int i = 10; i < row.getColumnCount() && state == pb::SUCCEEDED && intact.ok(); ++i) {
     intact = MergeColumn(row.getColumn(i), flow);
   }
   if (!intact.ok()) flow.Clear();
@@ -42,12 +42,13 @@ pb::Flow ToFlow(SQLite::Statement& row) {
   flow.set_cached(row.getColumn(2).getInt() != 0);
   flow.mutable_create_time()->set_seconds(row.getColumn(3).getInt64());
   if (!row.isColumnNull(4)) flow.set_error(row.getColumn(4).getString());
+  if (state == pb::FAILED) flow.set_failure(static_cast<pb::Failure>(row.getColumn(9).getInt()));
   if (!row.isColumnNull(6)) flow.set_sweep(row.getColumn(6).getString());
   flow.set_stored(static_cast<pb::Keep>(row.getColumn(7).getInt()));
-  if (flow.check() == pb::CHECK_UNSPECIFIED) flow.set_check(pb::UNCHECKED);
   BringUpToDate(flow);
   if (!intact.ok()) {
     flow.set_state(pb::FAILED);
+    flow.set_failure(pb::DAMAGED);
     flow.set_error(absl::StrCat(intact.message(), "; submit or import the flow again"));
   }
   return flow;
@@ -111,6 +112,7 @@ absl::StatusOr<std::vector<FlowRecord>> JobStore::Unfinished(std::optional<int64
       if (!row.isColumnNull(3)) flow.crashes = row.getColumn(3).getInt();
       // A damaged request stays empty, and the queue fails it.
       MergeColumn(row.getColumn(4), flow.request).IgnoreError();
+      BringRequestUpToDate(flow.request);
     }
     return flows;
   });

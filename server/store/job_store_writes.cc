@@ -196,11 +196,16 @@ absl::Status JobStore::EndRefinement(int64_t sweep, pb::State state,
   });
 }
 
-absl::Status JobStore::End(absl::Span<const int64_t> flows, pb::State state,
-                           const std::optional<std::string>& error) {
+absl::Status JobStore::Cancel(absl::Span<const int64_t> flows) {
+  return ForFlows(database_, flows, "UPDATE flows SET state = ? WHERE state = ? AND id = ?",
+                  pb::CANCELLED, pb::QUEUED);
+}
+
+absl::Status JobStore::Fail(absl::Span<const int64_t> flows, pb::Failure kind,
+                            const std::string& error) {
   return ForFlows(database_, flows,
-                  "UPDATE flows SET state = ?, error = ? WHERE state = ? AND id = ?", state, error,
-                  pb::QUEUED);
+                  "UPDATE flows SET state = ?, failure = ?, error = ? WHERE state = ? AND id = ?",
+                  pb::FAILED, kind, error, pb::QUEUED);
 }
 
 absl::Status JobStore::NoteCrash(absl::Span<const int64_t> flows, bool alone) {

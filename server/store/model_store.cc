@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "server/store/sql.h"
+#include "server/store/upgrade.h"
 
 namespace frg {
 namespace {
@@ -76,6 +77,7 @@ absl::StatusOr<std::vector<ModelRecord>> ModelStore::Find(const ModelFilter& fil
       record.model.set_state(intact.ok() ? static_cast<pb::State>(row.getColumn(4).getInt())
                                          : pb::FAILED);
       if (!intact.ok()) record.model.set_error(std::string(intact.message()));
+      BringUpToDate(record.model);
     }
     return records;
   });

@@ -177,6 +177,11 @@ constexpr std::array kMigrations = {R"sql(
   CREATE TRIGGER model_removed BEFORE DELETE ON models BEGIN
     UPDATE sweeps SET removed = 1 WHERE model = old.id;
   END;
+)sql",
+                                    R"sql(
+  -- The kind of a FAILED flow's error, which so far only its wording has told.
+  ALTER TABLE flows ADD COLUMN failure INTEGER;
+  UPDATE flows SET failure = iif(instr(error, 'that is outside the method'), 2, 5) WHERE state = 4;
 )sql"};
 
 }  // namespace

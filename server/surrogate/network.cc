@@ -74,7 +74,7 @@ Network::Network(const pb::Model& model, size_t frame_size, uint32_t seed)
     : modal_(model.architecture() == "modal"),
       nk_(model.nk()),
       frame_size_(static_cast<int64_t>(frame_size)),
-      steps_(HasPapersTime(model) ? 8 : 4) {
+      steps_(model.common_time() ? 8 : 4) {
   const int64_t inputs = model.inputs_size();
   const int64_t latent = model.latent_size();
   const int64_t width = model.width();

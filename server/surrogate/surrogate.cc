@@ -31,8 +31,9 @@ void UseOneTorchThread() {
 }
 
 absl::StatusOr<StateSpacePtr> SpaceOf(const pb::Model& model, const SystemFinder& find) {
-  return SpaceOf(model.has_example() ? model.example() : model.fixed(),
-                 model.imported_flows() || HasPapersTime(model), find, {model.solver_version()});
+  if (!HasNetwork(model)) return nullptr;
+  return SpaceOf(model.example(), model.imported_flows() || model.common_time(), find,
+                 {model.solver_version()});
 }
 
 Surrogate::Surrogate(pb::Model model, StateSpacePtr space, std::unique_ptr<Parts> parts)
@@ -42,20 +43,25 @@ Surrogate::~Surrogate() = default;
 
 size_t Surrogate::bytes() const {
   // Beside these the networks are small.
-  return parts_->network.modal() ? parts_->basis.nbytes() + parts_->correction.weights.nbytes() : 0;
+  if (!parts_ || !parts_->network.modal()) return 0;
+  return parts_->basis.nbytes() + parts_->correction.weights.nbytes();
 }
 
 absl::StatusOr<std::shared_ptr<const Surrogate>> Surrogate::Load(pb::Model model,
                                                                  StateSpacePtr space,
                                                                  Arrays arrays) {
   return Guarded([&]() -> absl::StatusOr<std::shared_ptr<const Surrogate>> {
-    auto owned = std::make_unique<Parts>(Parts{Network(model, space->Size(), 0)});
-    Parts& parts = *owned;
-    const auto surrogate =
-        std::make_shared<Surrogate>(std::move(model), std::move(space), std::move(owned));
+    const auto surrogate = std::make_shared<Surrogate>(std::move(model), std::move(space), nullptr);
     const pb::Model& sizes = surrogate->model();
-    parts.network.Load(arrays);
     if (Outcomes::AreIn(arrays)) surrogate->outcomes_.emplace(sizes, arrays);
+    if (!HasNetwork(sizes)) {
+      if (!surrogate->outcomes_) return Invalid("the model has neither a network nor outcomes");
+      return surrogate;
+    }
+    surrogate->parts_ =
+        std::make_unique<Parts>(Parts{Network(sizes, surrogate->space().Size(), 0)});
+    Parts& parts = *surrogate->parts_;
+    parts.network.Load(arrays);
     parts.difficulty = TakeArray(arrays, "estimate/difficulty", {parts.network.modal() ? -1 : 1});
     if (!parts.network.modal()) return surrogate;
     const int64_t flows = parts.difficulty.size(0);
@@ -73,6 +79,7 @@ absl::StatusOr<std::shared_ptr<const Surrogate>> Surrogate::Load(pb::Model model
 
 Arrays Surrogate::Save() const {
   Arrays arrays = outcomes_ ? outcomes_->arrays() : Arrays();
+  if (!parts_) return arrays;
   parts_->network.Save(arrays);
   for (const auto& [name, tensor] : Tensors{{"basis", parts_->basis},
                                             {"estimate/difficulty", parts_->difficulty},
@@ -87,6 +94,7 @@ Arrays Surrogate::Save() const {
 
 std::vector<Surrogate::Summary> Surrogate::Summarise(const std::vector<Point>& points,
                                                      bool corrected) const {
+  if (!parts_) return std::vector<Summary>(points.size());
   const c10::InferenceMode no_gradients;
   const Network& network = parts_->network;
   std::vector<Summary> summaries;
@@ -114,7 +122,7 @@ Surrogate::Path Surrogate::Follow(const Point& point) const {
   const c10::InferenceMode no_gradients;
   const Network& network = parts_->network;
   Path path{point.inputs, ToMatrix(network.Integrate(ToTensor(point.inputs)).squeeze(1)), 1};
-  if (HasPapersTime(model_)) {
+  if (model_.common_time()) {
     path.stop = (Summarise({point}).front().ending.stop - model_.start_time()) /
                 (model_.max_time() - model_.start_time());
   }

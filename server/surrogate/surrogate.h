@@ -16,17 +16,14 @@ namespace frg {
 inline constexpr int kMaxPaperPatches = 96;
 inline constexpr int kMaxInputs = 16;
 
-// The paper's networks that the first release trained run in l over the sweep's longest l, and give
-// whole vertices.
-inline bool HasPapersTime(const pb::Model& model) {
-  return model.architecture() == "paper" && !model.has_example();
-}
+// A model of a solver without a vertex has outcomes alone.
+inline bool HasNetwork(const pb::Model& model) { return !model.architecture().empty(); }
 
 // Makes LibTorch and its BLAS use one thread per call: the matrices are small, and the daemon's
 // other threads have flows to compute.
 void UseOneTorchThread();
 
-// Of the frames that a model gives.
+// Of the frames that a model gives; null without a network.
 absl::StatusOr<StateSpacePtr> SpaceOf(const pb::Model& model, const SystemFinder& find);
 
 // Immutable and thread-safe. Its methods throw on failure. A share is (l - start) / (stop - start).
@@ -49,7 +46,8 @@ class Surrogate {
   size_t bytes() const;
   Arrays Save() const;
 
-  // What the network says.
+  // What the network says. Without one that is nothing, and the methods after this may not be
+  // called.
   struct Summary {
     Ending ending;
     double estimated_error;  // of the trajectory

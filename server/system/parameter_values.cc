@@ -8,7 +8,8 @@ namespace frg {
 
 absl::StatusOr<ParameterValues> GivenValues(const pb::Parameters& requested) {
   ParameterValues values(requested.values().begin(), requested.values().end());
-  for (const char* name : {"tprime", "u", "v1", "j"}) {
+  for (const std::string& name : ParameterNames()) {
+    if (!IsFieldOfSystems(name)) continue;
     const std::optional<double> value = GetParameter(requested, name);
     if (value && !values.emplace(name, *value).second) return Invalid(name, " is given twice");
   }

@@ -7,6 +7,11 @@
 
 namespace frg {
 
+// The fields of Parameters that a system may have as parameters of its own.
+inline bool IsFieldOfSystems(const std::string& name) {
+  return name == "tprime" || name == "u" || name == "v1" || name == "j";
+}
+
 // Those that have fields of their own, and those in `values`.
 absl::StatusOr<ParameterValues> GivenValues(const pb::Parameters& requested);
 

@@ -5,16 +5,14 @@
 #include <cmath>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "common/status.h"
 #include "server/numerics/step_shape.h"
+#include "server/solver/solvers.h"
 #include "server/trajectory/frame_codec.h"
 
 namespace frg {
 namespace {
-
-constexpr const char* kOutsideTheMethod = "that is outside the method";
 
 // Rounds each frame as coarsely as its weight allows.
 class FrameRecorder {
@@ -56,9 +54,9 @@ void LayOut(const Solution& solution, int steps, stored::Layout& layout) {
 absl::Status CheckWeakCoupling(const pb::Flow& summary, double bandwidth) {
   if (!summary.diverged() || summary.final_scale() <= bandwidth / 3) return absl::OkStatus();
   return absl::OutOfRangeError(absl::StrFormat(
-      "the vertex reaches vstop at a scale of %.3g, above a third of the bandwidth of %g, and %s: "
-      "the interaction is too strong, or vstop is too close to it",
-      summary.final_scale(), bandwidth, kOutsideTheMethod));
+      "the vertex reaches vstop at a scale of %.3g, above a third of the bandwidth of %g, and that "
+      "is outside the method: the interaction is too strong, or vstop is too close to it",
+      summary.final_scale(), bandwidth));
 }
 
 // `steps` holds the scale and the size after each step.
@@ -94,20 +92,29 @@ absl::StatusOr<stored::Result> ComputeFlow(const Problem& problem, TableCache& t
     }
     *result.mutable_details() = std::move(solution.details);
     pb::Flow& summary = *result.mutable_summary() = std::move(solution.summary);
-    summary.set_plateau(Plateau(steps, summary) / problem.Parameters().vstop());
+    const pb::Parameters parameters = problem.Parameters();
+    for (auto& [name, observable] : *summary.mutable_observables()) {
+      observable.set_unit(QuantityOf(SolverOf(parameters), name).unit());
+    }
+    if (!solution.knots.empty()) {
+      summary.set_plateau(Plateau(steps, summary) / parameters.vstop());
+      summary.set_start_scale(problem.StartScale());
+      summary.set_start_time(0);
+      summary.set_final_time(solution.knots.back());
+    }
     summary.set_solver(problem.Version().name);
     summary.set_solver_version(problem.Version().number);
-    summary.set_start_scale(problem.StartScale());
-    summary.set_start_time(0);
-    summary.set_final_time(solution.knots.back());
     summary.set_run_seconds(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     return result;
   });
 }
 
-bool IsOutsideTheMethod(const pb::Flow& flow) {
-  return absl::StrContains(flow.error(), kOutsideTheMethod);
+pb::Failure FailureOf(const absl::Status& status) {
+  if (absl::IsInvalidArgument(status)) return pb::BAD_INPUT;
+  if (absl::IsOutOfRange(status)) return pb::OUTSIDE_THE_METHOD;
+  if (absl::IsResourceExhausted(status)) return pb::OUT_OF_RESOURCES;
+  return absl::IsDataLoss(status) ? pb::DAMAGED : pb::BROKEN;
 }
 
 }  // namespace frg

@@ -23,7 +23,11 @@ struct ComputeOptions {
 absl::StatusOr<stored::Result> ComputeFlow(const Problem& problem, TableCache& tables,
                                            const ComputeOptions& options = {});
 
-// Whether that is why a flow has failed.
-bool IsOutsideTheMethod(const pb::Flow& flow);
+// The kind of the error that has ended a flow.
+pb::Failure FailureOf(const absl::Status& status);
+
+inline bool IsOutsideTheMethod(const pb::Flow& flow) {
+  return flow.failure() == pb::OUTSIDE_THE_METHOD;
+}
 
 }  // namespace frg

@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "server/solver/solvers.h"
+
 namespace frg {
 namespace {
 
@@ -43,7 +45,7 @@ std::vector<Course::Step> Course::Essentials() const {
 }
 
 Course::Step Course::Rung(int rung) const {
-  const ProblemPtr finer = first_.problem->Finer(rung);
+  const ProblemPtr finer = first_.problem->Finer(rung, Purpose::kAnswer);
   return finer ? Step{finer, std::min(first_.keep, finer->DefaultKeep())} : Step();
 }
 
@@ -60,10 +62,8 @@ void Course::Record(const pb::Flow& summary, int64_t result) {
   }
   pb::Finding& finding = findings_.emplace_back();
   *finding.mutable_parameters() = next_.problem->Parameters();
-  finding.set_diverged(summary.diverged());
-  finding.set_final_scale(summary.final_scale());
-  finding.set_leading(summary.leading());
-  if (summary.has_instability()) *finding.mutable_instability() = summary.instability();
+  finding.set_resolution(ResolutionOf(finding.parameters()));
+  CopyResult(summary, finding);
   finding.set_plateau(summary.plateau());
   is_calm_ = is_calm_ && IsCalm(summary, finding.parameters().vstop());
   next_ = climbing_ ? AfterClimb() : AfterCheck();
@@ -84,7 +84,7 @@ Course::Step Course::NextCheck() {
     numbers = is_calm_ ? std::vector{kLightCheck, 1} : std::vector{1, kLightCheck};
   }
   for (int number : numbers) {
-    Step step{first_.problem->Check(number), pb::SUMMARY};
+    Step step{first_.problem->Finer(number, Purpose::kCheck), pb::SUMMARY};
     if (!step.problem || !allows_(step)) continue;
     // The limits may leave two checks the same.
     if (step.problem->Key() == next_.problem->Key()) break;
@@ -121,15 +121,20 @@ bool Course::Agree() const {
   const auto [low, high] = std::ranges::minmax_element(findings, {}, &pb::Finding::final_scale);
   return high->final_scale() <= kScaleTolerance * low->final_scale() &&
          std::ranges::all_of(findings, [&](const pb::Finding& finding) {
-           return finding.leading() == findings.front().leading();
+           return finding.leading() == findings.front().leading() &&
+                  frg::Agree(SolverOf(finding.parameters()), finding.observables(),
+                             findings.back().observables());
          });
 }
 
+const pb::Finding& Course::Own() const {
+  return answer_ == results_.front() ? findings_.front() : findings_.back();
+}
+
 double Course::Distance() const {
-  const pb::Finding& own = answer_ == results_.front() ? findings_.front() : findings_.back();
   double distance = 0;
   for (const pb::Finding& finding : Compared()) {
-    distance = std::max(distance, std::abs(finding.final_scale() / own.final_scale() - 1));
+    distance = std::max(distance, std::abs(finding.final_scale() / Own().final_scale() - 1));
   }
   return distance;
 }
@@ -144,6 +149,14 @@ void Course::Conclude(pb::Flow& flow) const {
         flow.note(), flow.has_note() ? " " : "",
         "The answer is not checked: no finer resolution fits the solver's limits and --memory."));
     return;
+  }
+  for (const auto& [name, own] : Own().observables()) {
+    pb::Observable& observable = (*flow.mutable_observables())[name] = own;
+    for (const pb::Finding& finding : Compared()) {
+      if (!finding.observables().contains(name)) continue;
+      const double distance = std::abs(finding.observables().at(name).value() - own.value());
+      observable.set_spread(std::max(observable.spread(), distance));
+    }
   }
   // Without a divergence the final scale is just scale_min.
   if (!std::ranges::all_of(Compared(), &pb::Finding::diverged)) return;

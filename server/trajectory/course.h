@@ -52,6 +52,8 @@ class Course {
   // Of the findings that count: all, or the last three where the resolution rose.
   absl::Span<const pb::Finding> Compared() const;
   bool Agree() const;
+  // The answer's finding.
+  const pb::Finding& Own() const;
   // The largest relative distance of their scales from the answer's.
   double Distance() const;
 

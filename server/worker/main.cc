@@ -53,6 +53,7 @@ absl::Status Work(const BatchFolder& folder) {
       *outcome.mutable_result() = *std::move(result);
     } else {
       outcome.set_error(std::string(result.status().message()));
+      outcome.set_code(static_cast<int>(result.status().code()));
     }
     FRG_RETURN_IF_ERROR(folder.WriteOutcome(i, outcome));
   }

@@ -1,4 +1,4 @@
-"""frgd's rule for the leading order, applied to the vertices of another N-patch code.
+"""The order that grows fastest, from the vertices of another N-patch code.
 
 Each order has a coupling W, a loop L and a form factor f. From h = f, dh/dl = -W L h, and the
 order with the largest dchi/dl = sum L h^2 at the stop leads. Only q = 0 and (pi, pi) are tried.

@@ -56,9 +56,9 @@ class Raw:
         reply = kind(f"/{SERVICE.full_name}/{method}")(_encode(method, request), None, self.token)
         return reply if streams else [reply]
 
-    def upload(self, parts, method="Import"):
-        call = self.channel.stream_unary(f"/{SERVICE.full_name}/{method}")
-        call((_encode(method, part) for part in parts), metadata=self.token)
+    def upload(self, parts):
+        call = self.channel.stream_unary(f"/{SERVICE.full_name}/Import")
+        call((_encode("Import", part) for part in parts), metadata=self.token)
 
     def empty_call(self):
         self.channel.unary_unary("/grpc.health.v1.Health/Check")(b"")
@@ -375,11 +375,11 @@ def notebooks(bench):
         f"export {sweep.name} -o own.h5 --snapshots 1",
         5,
     )
-    results = [{"flow": bench.raw.read("Get", id=str(i)).flow} for i in sweep.table()["id"]]
+    results = [{"result": bench.raw.read("Get", id=str(i)).flow} for i in sweep.table()["id"]]
     bench.time(
         "import that file",
-        sum(part["flow"].ByteSize() for part in results) / floors.tls + floors.commit + floors.call,
-        lambda: bench.raw.upload([{"name": new_name()}, *results, {"end": {}}], "ImportShared"),
+        sum(part["result"].ByteSize() for part in results) / floors.tls + floors.commit + floors.call,
+        lambda: bench.raw.upload([{"header": {"name": new_name()}}, *results, {"end": {}}]),
         lambda: client.import_file(file, new_name()),
         lambda: f"import own.h5 --name {new_name()}",
         5,

@@ -11,8 +11,8 @@
 #include "server/solver/unity/flow.h"
 #include "server/solver/unity/kernels/products.h"
 #include "server/solver/unity/results/spectrum.h"
-#include "server/solver/unity/unity_problem.h"
 #include "server/trajectory/frame_codec.h"
+#include "tests/support/requests.h"
 
 namespace frg::unity {
 namespace {
@@ -169,8 +169,8 @@ void Resolve(benchmark::State& state, const BenchCase& bench) {
   request.set_filling(0.9);
   while (state.KeepRunning()) {
     request.set_u(2 + 1e-6 * static_cast<double>(state.iterations()));
-    const ProblemPtr problem = OrThrow(ResolveUnityProblem(request, system));
-    benchmark::DoNotOptimize(problem->Key() + problem->Check(1)->Key());
+    const ProblemPtr problem = OrThrow(ResolveOn(request, system));
+    benchmark::DoNotOptimize(problem->Key() + problem->Finer(1, Purpose::kCheck)->Key());
   }
 }
 

@@ -2,6 +2,7 @@
 #include "absl/strings/str_replace.h"
 #include "client/points_file.h"
 #include "client/table.h"
+#include "server/solver/solvers.h"
 #include "tests/support/helpers.h"
 
 namespace frg {
@@ -9,7 +10,7 @@ namespace {
 
 std::string PointsOrError(const std::string& text) {
   std::istringstream in(text);
-  const auto file = ParsePoints(in);
+  const auto file = ParsePoints(in, SolverOf({}));
   if (!file.ok()) return MessageOf(file.status());
   return absl::StrJoin(file->points, " ", [](std::string* out, const pb::Parameters& point) {
     *out += absl::StrReplaceAll(ToJson(point), {{R"("values":{},"mesh":[],)", ""}});

@@ -9,37 +9,47 @@ namespace {
 using Durability = EndToEnd;
 
 TEST_F(Durability, FiftyKillsChangeNoResult) {
-  const std::string sweep = "sweep --name s --tprime -0.45:0:60 --u 2.5:3.5:10 --nk 32";
-  Lab unbroken;
-  unbroken.Start();
-  const auto truth = unbroken.Json<pb::Sweep>(sweep);
-  EXPECT_EQ(unbroken.Run("export s --snapshots 3 -o " + files / "truth.npy").status, 0);
-
-  Start();
-  Succeed(sweep + " --detach");
+  // How many flows end between two kills depends on the load, so sweeps are added as needed.
+  const auto sweep = [](int number) {
+    return absl::StrCat("sweep --name s", number, " --tprime -0.45:0:60 --nk 32 --u ",
+                        2.5 + 0.02 * number);
+  };
+  Start({"--threads", "1"});
   std::mt19937 random(50);
-  int kills_at_work = 0;
-  for (int kill = 0; kill < 50; ++kill) {
-    // A random way into the flows that follow the next one to finish.
+  int sweeps = 0;
+  for (int kills = 0; kills < 50;) {
     Daemon daemon = Connect();
-    const auto pending = [&] { return daemon.Get("s").sweep().counts().pending(); };
+    const auto pending = [&] { return daemon.Ask(&Daemon::Stub::GetStatus, {}).flows().pending(); };
     const uint32_t before = pending();
-    ASSERT_TRUE(Eventually([&] { return before == 0 || pending() < before; }));
+    if (before < 2) {
+      Succeed(sweep(sweeps++) + " --detach");
+      continue;
+    }
+    // A random way into the flows that follow the next one to finish.
+    ASSERT_TRUE(Eventually([&] { return pending() < before; }));
     std::this_thread::sleep_for(std::chrono::microseconds(random() % 3000));
-    kills_at_work += static_cast<int>(before > 0);
     Stop(SIGKILL);
+    ++kills;
     Start({"--threads", "1"});
   }
-  EXPECT_GE(kills_at_work, 40);
-  const pb::Sweep result = Sweep("watch s");
-  ASSERT_EQ(result.flows_size(), 600);
-  for (int i = 0; i < result.flows_size(); ++i) {
-    EXPECT_EQ(result.flows(i).final_scale(), truth.flows(i).final_scale());
-    EXPECT_EQ(result.flows(i).growth().at("sc_d"), truth.flows(i).growth().at("sc_d"));
-  }
+
+  Lab unbroken;
+  unbroken.Start();
+  ASSERT_TRUE(Eventually([&] { return Status().flows().pending() == 0; }));
   const uint32_t computed = Status().computed();
-  Succeed("export s --snapshots 3 -o result.npy");
-  EXPECT_TRUE(Contents(files / "result.npy") == Contents(files / "truth.npy"));
+  for (int number = 0; number < sweeps; ++number) {
+    const auto truth = unbroken.Json<pb::Sweep>(sweep(number));
+    const pb::Sweep result = Sweep("show " + truth.name());
+    ASSERT_EQ(result.flows_size(), 60);
+    for (int i = 0; i < result.flows_size(); ++i) {
+      EXPECT_EQ(result.flows(i).final_scale(), truth.flows(i).final_scale());
+      EXPECT_EQ(result.flows(i).growth().at("sc_d"), truth.flows(i).growth().at("sc_d"));
+    }
+    const std::string exporting = "export " + truth.name() + " --snapshots 3 -o ";
+    EXPECT_EQ(unbroken.Run(exporting + files / "truth.npy").status, 0);
+    Succeed(exporting + "result.npy");
+    EXPECT_TRUE(Contents(files / "result.npy") == Contents(files / "truth.npy"));
+  }
   EXPECT_EQ(Status().computed(), computed);  // nothing needed repair
 }
 

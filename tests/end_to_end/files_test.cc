@@ -63,9 +63,9 @@ TEST_F(Files, AHugePointsFileIsRefusedInLittleMemory) {
        std::map<std::string, std::string>{{"0\n", "more than 100000 points"},
                                           {"\n", "more than 1100000 lines"},
                                           {"0,", "line 2 is longer than"}}) {
-    std::string text = "tprime\n";
-    while (text.size() < 66'000'000) text += piece;
-    files.Write("huge.csv", text);
+    std::string text = piece;
+    while (text.size() < 66'000'000) text += text;
+    files.Write("huge.csv", "tprime\n" + text);
     // The limit counts the threads' stacks too.
     ExpectError(
         Wrapped("prlimit --data=60000000 --stack=1000000", "sweep --name s --from huge.csv").Wait(),

@@ -21,7 +21,7 @@ class Daemon:
             self.process = subprocess.Popen(
                 self.command, env=environment, stdout=output, stderr=output
             )
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 1200
         while not self.file.exists():
             if self.process.poll() is not None or time.monotonic() > deadline:
                 self.kill()

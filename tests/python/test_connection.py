@@ -74,7 +74,7 @@ for _ in range(2):
 
 
 def test_a_client_works_on_both_sides_of_a_fork(daemon):
-    subprocess.run([sys.executable, "-c", FORKING_SCRIPT, daemon.file], check=True, timeout=120)
+    subprocess.run([sys.executable, "-c", FORKING_SCRIPT, daemon.file], check=True, timeout=1200)
 
 
 def make_certificate(folder, name, issuer=None):

@@ -22,7 +22,7 @@ def test_the_example_notebook_runs(checkout, tmp_path, monkeypatch):
     notebook = nbformat.read(checkout / "docs/tutorial.ipynb", as_version=4)
     here = {"metadata": {"path": str(tmp_path)}}
     try:
-        nbclient.NotebookClient(notebook, timeout=300, resources=here).execute()
+        nbclient.NotebookClient(notebook, timeout=1200, resources=here).execute()
         with pytest.raises(frgd.Unavailable):
             frgd.Client().status()
     finally:

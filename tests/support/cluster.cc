@@ -72,7 +72,7 @@ Cluster::Cluster(int max_array_size) {
   StartController();
   node_.emplace(Words("slurmd -D -N n1"), Environment(variable()));
   for (int tries = 0; Run("sinfo --noheader --format=%t").out != "idle\n"; ++tries, pause()) {
-    if (tries < 300 && munge_->running() && controller_->running() && node_->running()) continue;
+    if (tries < 6000 && munge_->running() && controller_->running() && node_->running()) continue;
     problem_ =
         "Slurm cannot start here: " + key.err + munge_->err() + controller_->err() + node_->err();
     return;

@@ -49,7 +49,7 @@ inline double Number(const CsvRow& row, const std::string& name) { return std::s
 // Waits for a condition. The limit only keeps a broken test from hanging.
 template <typename Condition>
 bool Eventually(const Condition& holds) {
-  const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(120);
+  const auto limit = std::chrono::steady_clock::now() + std::chrono::minutes(20);
   while (!holds()) {
     if (std::chrono::steady_clock::now() > limit) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(2));

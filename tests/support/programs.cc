@@ -79,7 +79,7 @@ void ParseJson(const Exit& exit, google::protobuf::Message& message) {
 }
 
 void Lab::Start(const Arguments& options, const Arguments& environment) {
-  Arguments command = {FRG_BIN_DIR "/frgd", "--port", "0"};
+  Arguments command = {FRG_BIN_DIR "/" + programs + "frgd", "--port", "0"};
   command.insert(command.end(), options.begin(), options.end());
   Arguments variables = environment;
   variables.push_back("FRG_HOME=" + home());

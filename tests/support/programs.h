@@ -71,6 +71,7 @@ class Lab {
   std::string home() const { return files / "home"; }
 
   Scratch files;
+  std::string programs;  // the folder of frgd, below that of the others
 
  private:
   std::optional<Process> frgd_;

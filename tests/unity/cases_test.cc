@@ -1,10 +1,10 @@
 // Small systems whose files invite a wrong answer, each with the right one.
 #include "google/protobuf/text_format.h"
 #include "server/solver/unity/equation/responses.h"
-#include "server/solver/unity/unity_problem.h"
 #include "server/solver/unity/unity_space.h"
 #include "server/trajectory/compute.h"
 #include "server/trajectory/course.h"
+#include "tests/support/requests.h"
 #include "tests/unity/solve.h"
 
 namespace frg {
@@ -21,7 +21,7 @@ ProblemPtr Case(const std::string& name, const std::string& fields,
   pb::Parameters request;
   EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(fields, &request));
   request.mutable_values()->insert(values.begin(), values.end());
-  return OrThrow(ResolveUnityProblem(request, CaseNamed(name)));
+  return OrThrow(ResolveOn(request, CaseNamed(name)));
 }
 
 pb::Flow Answer(const ProblemPtr& problem, pb::Check check = pb::UNCHECKED) {
@@ -89,7 +89,7 @@ TEST(UnityCases, DefaultsFollowTheHoppingsAtTheFermiLevel) {
   EXPECT_EQ(far.leading(), "af");
   EXPECT_NEAR(far.final_scale(), 0.264, 0.003);
   const ProblemPtr stretched = Case("stretched", "", {{"b", 10}});
-  EXPECT_EQ(OrThrow(ResolveUnityProblem(stretched->Parameters(), CaseNamed("stretched")))->Key(),
+  EXPECT_EQ(OrThrow(ResolveOn(stretched->Parameters(), CaseNamed("stretched")))->Key(),
             stretched->Key());
 }
 
@@ -101,15 +101,14 @@ TEST(UnityCases, TheDefaultRangeGivesWayToTheLimits) {
     interaction = [{ kind = "hubbard", value = 4 }])");
   pb::Parameters usual;
   usual.set_range(1.41);
-  EXPECT_THAT(MessageOf(ResolveUnityProblem(usual, skew).status()),
-              HasSubstr("at most 40000 points"));
-  EXPECT_LT(OrThrow(ResolveUnityProblem({}, skew))->Value("range"), 1.41);
+  EXPECT_THAT(MessageOf(ResolveOn(usual, skew).status()), HasSubstr("at most 40000 points"));
+  EXPECT_LT(OrThrow(ResolveOn({}, skew))->Value("range"), 1.41);
 }
 
 pb::Flow AnswerFor(const std::string& text, const std::string& fields) {
   pb::Parameters request;
   EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(fields, &request));
-  return Answer(OrThrow(ResolveUnityProblem(request, Parsed(text))));
+  return Answer(OrThrow(ResolveOn(request, Parsed(text))));
 }
 
 TEST(UnityCases, NeelOrderIsSoInLayersAndInLatticesThatNothingLinks) {
@@ -169,8 +168,8 @@ TEST(UnityCases, AFarOrbitalsOwnInteractionDoesNotWidenTheBands) {
 }
 
 TEST(UnityCases, TheLadderOfResolutionsEndsAtTheLongestRange) {
-  EXPECT_NE(Case("chain", "range: 20")->Finer(2), nullptr);
-  EXPECT_EQ(Case("chain", "range: 20")->Finer(4), nullptr);
+  EXPECT_NE(Case("chain", "range: 20")->Finer(2, Purpose::kAnswer), nullptr);
+  EXPECT_EQ(Case("chain", "range: 20")->Finer(4, Purpose::kAnswer), nullptr);
 }
 
 TEST(UnityCases, ATieGoesToTheSymmetricPoint) {

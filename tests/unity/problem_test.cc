@@ -2,10 +2,10 @@
 #include <numeric>
 
 #include "google/protobuf/text_format.h"
-#include "server/solver/unity/unity_problem.h"
 #include "server/solver/unity/unity_space.h"
 #include "server/trajectory/compute.h"
 #include "server/trajectory/trajectory.h"
+#include "tests/support/requests.h"
 #include "tests/unity/solve.h"
 
 namespace frg {
@@ -15,7 +15,7 @@ absl::StatusOr<ProblemPtr> Resolved(const std::string& system, const std::string
   pb::Parameters request;
   EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(fields, &request));
   request.set_system(system);
-  return ResolveUnityProblem(request, OrThrow(BuiltInSystem(system)));
+  return ResolveOn(request, OrThrow(BuiltInSystem(system)));
 }
 
 StateSpacePtr SpaceOf(const Problem& problem) {
@@ -44,29 +44,28 @@ TEST(UnityProblem, FillsInDefaultsThatResolveToItself) {
     EXPECT_EQ(complete.vstop(), 4 * problem->Bandwidth());
     EXPECT_NEAR(problem->Value("filling"), 0.9, 2e-5);
     complete.set_system("another name");
-    EXPECT_EQ(OrThrow(ResolveUnityProblem(complete, OrThrow(BuiltInSystem(name))))->Key(),
-              problem->Key());
+    EXPECT_EQ(OrThrow(ResolveOn(complete, OrThrow(BuiltInSystem(name))))->Key(), problem->Key());
 
     EXPECT_EQ(problem->DefaultKeep(), pb::TRAJECTORY);
     EXPECT_LT(problem->Memory(pb::TRAJECTORY), 1 << 30);
-    EXPECT_LT(problem->Check(kLightCheck)->Memory(pb::SUMMARY), 1 << 30);
-    EXPECT_LT(problem->Check(1)->Memory(pb::SUMMARY), size_t{2} << 30);
-    EXPECT_EQ(problem->Check(3), nullptr);
-    const ProblemPtr check = problem->Check(1);
+    EXPECT_LT(problem->Finer(kLightCheck, Purpose::kCheck)->Memory(pb::SUMMARY), 1 << 30);
+    EXPECT_LT(problem->Finer(1, Purpose::kCheck)->Memory(pb::SUMMARY), size_t{2} << 30);
+    EXPECT_EQ(problem->Finer(3, Purpose::kCheck), nullptr);
+    const ProblemPtr check = problem->Finer(1, Purpose::kCheck);
     EXPECT_GT(check->Value("zoom"), 1);
     EXPECT_GE(check->Value("range") + 0.01, problem->Value("range") * 4 / 3);
     EXPECT_FALSE(complete.has_hop_range());
-    EXPECT_EQ(
-        OrThrow(ResolveUnityProblem(check->Parameters(), OrThrow(BuiltInSystem(name))))->Key(),
-        check->Key());
+    EXPECT_EQ(OrThrow(ResolveOn(check->Parameters(), OrThrow(BuiltInSystem(name))))->Key(),
+              check->Key());
     ProblemPtr previous = problem;
-    for (const ProblemPtr& finer : {problem->Finer(1), problem->Finer(2)}) {
+    for (const ProblemPtr& finer :
+         {problem->Finer(1, Purpose::kAnswer), problem->Finer(2, Purpose::kAnswer)}) {
       ASSERT_NE(finer, nullptr);
       EXPECT_GT(finer->Value("mesh"), previous->Value("mesh"));
       EXPECT_GT(finer->Value("range"), previous->Value("range"));
       previous = finer;
     }
-    EXPECT_EQ(problem->Finer(7), nullptr);
+    EXPECT_EQ(problem->Finer(7, Purpose::kAnswer), nullptr);
   }
 }
 
@@ -117,9 +116,9 @@ TEST(UnityProblem, SummarisesTheOrder) {
 TEST(UnityProblem, TooStrongAnInteractionIsOutsideTheMethod) {
   TableCache tables(0);
   for (const char* fields : {"v1: 1.8 mesh: 6", "v1: 6 mesh: 6"}) {
-    pb::Flow flow;
-    flow.set_error(MessageOf(ComputeFlow(*OrThrow(Resolved("square", fields)), tables).status()));
-    EXPECT_TRUE(IsOutsideTheMethod(flow)) << flow.error();
+    const absl::Status status = ComputeFlow(*OrThrow(Resolved("square", fields)), tables).status();
+    EXPECT_EQ(FailureOf(status), pb::OUTSIDE_THE_METHOD);
+    EXPECT_THAT(MessageOf(status), ::testing::HasSubstr("that is outside the method"));
   }
 }
 

@@ -7,4 +7,4 @@ add_library(frg_patch ${kernels}
   response_equation.cc shares.cc symmetry.cc verdict.cc vertex_equation.cc
   square_lattice/band.cc square_lattice/orders.cc square_lattice/patches.cc
   square_lattice/patch_rule.cc square_lattice/transfers.cc)
-target_link_libraries(frg_patch PUBLIC frg_solver PRIVATE frg_orders)
+target_link_libraries(frg_patch PUBLIC frg_solver frg_system PRIVATE frg_orders)

@@ -1,7 +1,5 @@
 #include "server/solver/patch/patch_problem.h"
 
-#include <array>
-
 #include "common/numbers.h"
 #include "common/parameters.h"
 #include "common/status.h"
@@ -9,6 +7,7 @@
 #include "server/solver/patch/kernels/pole_sums.h"
 #include "server/solver/patch/request.h"
 #include "server/solver/patch/solution.h"
+#include "server/solver/patch/wedge_space.h"
 
 namespace frg {
 namespace {
@@ -30,7 +29,7 @@ class PatchProblem final : public Problem {
     const Band band{parameters_.tprime, parameters_.mu};
     if (name == "dmu") return std::round((band.mu - band.VanHove()) * 1e11) / 1e11 + 0.0;
     if (name == "filling") return RoundToDigits(band.Filling(), 11);
-    return GetParameter(Parameters(), name).value_or(NAN);
+    return Problem::Value(name);
   }
 
   std::string Key() const override { return parameters_.Key(); }
@@ -54,21 +53,19 @@ class PatchProblem final : public Problem {
     return 0.025 * std::pow(size, 4) * std::pow(Fineness(), 0.17) + 0.08 * size * size * Fineness();
   }
 
-  ProblemPtr Finer(int rung) const override {
-    constexpr std::array<double, 9> kFactors = {1, 1.5, 2, 3, 4, 6, 8, 12, 16};
-    if (rung >= std::ssize(kFactors)) return nullptr;
-    return Refined(kFactors.at(rung - 1), kFactors.at(rung), parameters_.accuracy);
-  }
-
-  // A narrow peak in q stops a flow only if some pair of patches happens to hit it. Each further
-  // set of patches is another chance, and these cost about 1, 2, 4 and 12 times what the flow
-  // itself does.
-  ProblemPtr Check(int number) const override {
-    constexpr std::array<double, 5> kFactors = {1, 4 / 3.0, 1.5, 2, 8 / 3.0};
+  // A narrow peak in q stops a flow only if some pair of patches happens to hit it. Each check is
+  // another chance, and they cost about 1, 2, 4 and 12 times what the flow itself does.
+  ProblemPtr Finer(int rung, Purpose purpose) const override {
     constexpr double kCoarsest = 0.1;
-    if (number == kLightCheck) return nullptr;
-    return Refined(kFactors.at(number - 1), kFactors.at(number),
-                   RoundToDigits(std::min(kCoarsest, 10 * parameters_.accuracy), 12));
+    const bool is_check = purpose == Purpose::kCheck;
+    const std::vector<double> factors = is_check
+                                            ? std::vector<double>{1, 4 / 3.0, 1.5, 2, 8 / 3.0}
+                                            : std::vector<double>{1, 1.5, 2, 3, 4, 6, 8, 12, 16};
+    if (rung < 1 || rung >= std::ssize(factors)) return nullptr;
+    FlowParameters finer = parameters_;
+    finer.nk = PatchesTimes(factors[rung]);
+    if (is_check) finer.accuracy = RoundToDigits(std::min(kCoarsest, 10 * finer.accuracy), 12);
+    return finer.nk > PatchesTimes(factors[rung - 1]) ? PatchProblemOf(finer) : nullptr;
   }
 
   std::unique_ptr<const Tables> MakeTables() const override {
@@ -89,16 +86,63 @@ class PatchProblem final : public Problem {
     return std::min(kMaxPatches, orbits * kGroupOrder);
   }
 
-  // With `factor` times the patches, unless that is no more than with the `previous` factor.
-  ProblemPtr Refined(double previous, double factor, double accuracy) const {
-    FlowParameters finer = parameters_;
-    finer.nk = PatchesTimes(factor);
-    finer.accuracy = accuracy;
-    return finer.nk > PatchesTimes(previous) ? PatchProblemOf(finer) : nullptr;
-  }
-
   FlowParameters parameters_;
 };
+
+constexpr const char* kPatchDescription = R"pb(
+  help: "N patches on the Fermi surface of the square lattice"
+  vertex: "vertices"
+  energy_unit: "t"
+  parameters { name: "tprime" label: "t′" unit: "t" help: "Hopping t', between -0.5 and 0.5" }
+  parameters { name: "u" label: "U" unit: "t" help: "On-site repulsion (default 3)" }
+  parameters { name: "mu" label: "μ" unit: "t" help: "Chemical potential (default 4 t')" }
+  parameters {
+    name: "dmu"
+    label: "μ − 4t′"
+    unit: "t"
+    help: "Or its distance from van Hove filling"
+  }
+  parameters { name: "filling" label: "electrons per site" help: "Or electrons per site" }
+  parameters { name: "v1" label: "V₁" unit: "t" help: "Nearest-neighbour repulsion (default 0)" }
+  parameters { name: "j" label: "J" unit: "t" help: "Nearest-neighbour exchange (default 0)" }
+  parameters {
+    name: "nk"
+    role: RESOLUTION
+    whole: true
+    label: "patches"
+    help: "Patches: a multiple of 8 from 16 to 256 (default 48)"
+  }
+  parameters { name: "regulator" role: NUMERICAL help: "temperature (default), sharp or omega" }
+  parameters {
+    name: "vstop"
+    role: NUMERICAL
+    unit: "t"
+    help: "Largest |V| at which the flow has diverged (default 18)"
+  }
+  parameters {
+    name: "scale_min"
+    role: NUMERICAL
+    label: "lowest scale"
+    unit: "t"
+    help: "Scale at which it ends otherwise (default 1e-5)"
+  }
+  parameters {
+    name: "accuracy"
+    role: NUMERICAL
+    help: "Relative error aimed at in the final scale (default 0.01)"
+  }
+)pb";
+
+absl::StatusOr<ProblemPtr> ResolvePatches(const pb::Parameters& requested,
+                                          System::Pointer /*none*/) {
+  FRG_ASSIGN_OR_RETURN(const FlowParameters parameters, ResolveParameters(requested));
+  return PatchProblemOf(parameters);
+}
+
+absl::StatusOr<StateSpacePtr> SpaceOfPatches(const pb::Parameters& complete,
+                                             System::Pointer /*none*/, const Provenance& /*any*/) {
+  return std::make_shared<WedgeSpace>(Band{complete.tprime(), complete.mu()}, complete.nk());
+}
 
 }  // namespace
 
@@ -106,9 +150,9 @@ ProblemPtr PatchProblemOf(const FlowParameters& parameters) {
   return std::make_shared<PatchProblem>(parameters);
 }
 
-absl::StatusOr<ProblemPtr> ResolvePatchProblem(const pb::Parameters& requested) {
-  FRG_ASSIGN_OR_RETURN(const FlowParameters parameters, ResolveParameters(requested));
-  return PatchProblemOf(parameters);
+Solver PatchSolver() {
+  return {Description({kPatchSolver, kSolverVersion}, kPatchDescription), ResolvePatches,
+          SpaceOfPatches};
 }
 
 }  // namespace frg

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/solver/patch/parameters.h"
-#include "server/solver/problem.h"
+#include "server/solver/solver.h"
 
 namespace frg {
 
@@ -11,6 +11,6 @@ inline constexpr const char* kPatchSolver = "patch";
 // Takes parameters that are canonical and checked.
 ProblemPtr PatchProblemOf(const FlowParameters& parameters);
 
-absl::StatusOr<ProblemPtr> ResolvePatchProblem(const pb::Parameters& requested);
+Solver PatchSolver();
 
 }  // namespace frg

@@ -1,7 +1,6 @@
 #include "server/solver/patch/request.h"
 
 #include "common/numbers.h"
-#include "common/parameters.h"
 #include "common/status.h"
 #include "server/solver/patch/square_lattice/band.h"
 
@@ -31,14 +30,6 @@ absl::StatusOr<double> ChemicalPotential(const pb::Parameters& requested) {
 }  // namespace
 
 absl::StatusOr<FlowParameters> ResolveParameters(const pb::Parameters& requested) {
-  if (!requested.values().empty()) {
-    return Invalid("there is no parameter '", requested.values().begin()->first.substr(0, 40),
-                   "' without a system, such as square");
-  }
-  for (const std::string& name : ParameterNames()) {
-    if (!IsResolutionOfSystems(name) || !HasParameter(requested, name)) continue;
-    return Invalid(name, " is for a system, such as square; the patch solver has nk");
-  }
   if (!requested.has_tprime()) return Invalid("tprime is missing; it has no default");
   FRG_RETURN_IF_ERROR(CheckTprime(requested.tprime()));
   FlowParameters p;

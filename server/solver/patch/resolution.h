@@ -6,7 +6,7 @@
 namespace frg {
 
 // Every numerical setting, derived from the one accuracy that users choose. The constants are
-// calibrated against converged flows; docs/method.md has the measured errors.
+// calibrated against converged flows; docs/accuracy.md has the measured errors.
 struct Resolution {
   explicit Resolution(double accuracy)
       : refinement(std::max(0.55, std::pow(0.01 / accuracy, 0.45))),

@@ -12,6 +12,8 @@
 namespace frg::unity {
 namespace {
 
+constexpr const char* kZoom = "zoom";
+
 absl::StatusOr<Mesh> GivenMesh(const pb::Parameters& requested, int dimension) {
   const auto& points = requested.mesh();
   if (points.size() == 1) return Mesh::Even(dimension, points[0]);
@@ -71,13 +73,6 @@ absl::Status TakeResolution(const pb::Parameters& requested, Parameters& p) {
 absl::StatusOr<Parameters> CompleteParameters(pb::Parameters requested, System::Pointer system) {
   const double zoom = GetParameter(requested, kZoom).value_or(1);
   requested.mutable_values()->erase(kZoom);
-  if (zoom != std::round(zoom) || std::abs(zoom) > 1e9) {
-    return Invalid("zoom is ", zoom, ", but must be a small whole number");
-  }
-  if (requested.has_nk()) {
-    return Invalid("nk is ", requested.nk(),
-                   ", but must not be given with a system, whose resolution is mesh and range");
-  }
   FRG_ASSIGN_OR_RETURN(const ParameterValues values, GivenValues(requested));
   FRG_ASSIGN_OR_RETURN(const double mu, ChemicalPotential(requested, *system));
   FRG_ASSIGN_OR_RETURN(Parameters p, Parameters::Defaults(std::move(system), values, mu));

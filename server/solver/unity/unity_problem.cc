@@ -12,6 +12,7 @@
 #include "server/solver/unity/flow.h"
 #include "server/solver/unity/request.h"
 #include "server/solver/unity/truncation.h"
+#include "server/solver/unity/unity_space.h"
 
 namespace frg {
 namespace {
@@ -43,7 +44,7 @@ class UnityProblem final : public Problem {
   }
 
   double Value(const std::string& name) const override {
-    if (name != "filling") return GetParameter(Parameters(), name).value_or(NAN);
+    if (name != "filling") return Problem::Value(name);
     const auto states = OrThrow(parameters_.system->States(parameters_.values));
     // The count of states has no more digits than these.
     return std::round(states->Filling(parameters_.mu) * 1e5) / 1e5;
@@ -71,40 +72,8 @@ class UnityProblem final : public Problem {
 
   double Seconds() const override { return cost_.table_seconds + cost_.flow_seconds; }
 
-  // With that many times the points along each direction, and that many times the bonds.
-  ProblemPtr Finer(int rung) const override {
-    constexpr std::array<double, 7> kFactors = {1, 1.5, 2, 3, 4, 6, 8};
-    if (rung >= std::ssize(kFactors)) return nullptr;
-    unity::Parameters finer = parameters_;
-    for (int i = 1; i <= rung; ++i) {
-      const double factor = kFactors.at(i) / kFactors.at(i - 1);
-      const double wanted = factor * static_cast<double>(BondsOf(finer).size());
-      const std::vector<unity::Parameters> longer = LongerRanges(WithMesh(factor, finer), factor);
-      const auto enough = std::ranges::find_if(longer, [&](const unity::Parameters& each) {
-        return static_cast<double>(BondsOf(each).size()) >= wanted;
-      });
-      if (longer.empty()) return nullptr;
-      finer = enough == longer.end() ? longer.back() : *enough;
-    }
-    return Sibling(finer);
-  }
-
-  // With one more shell of bonds, with a range that is longer by a third, and by two thirds; or by
-  // as much as the limits allow.
-  ProblemPtr Check(int number) const override {
-    constexpr double kCoarsest = 0.1;
-    constexpr std::array<double, 3> kFactors = {1, 4.0 / 3, 5.0 / 3};
-    if (number >= std::ssize(kFactors)) return nullptr;
-    // In a plane the mesh matters only through the peaks between its points, which are followed.
-    unity::Parameters coarse =
-        parameters_.system->dimension() == 2 ? parameters_ : WithMesh(1.25, parameters_);
-    coarse.accuracy = RoundToDigits(std::min(kCoarsest, 10 * parameters_.accuracy), 12);
-    const std::vector<unity::Parameters> longer = LongerRanges(coarse, kFactors.at(number));
-    const size_t earlier = number <= 1 ? 0 : LongerRanges(coarse, kFactors.at(number - 1)).size();
-    for (size_t count = longer.size(); count > earlier; --count) {
-      if (ProblemPtr check = Sibling(longer[count - 1])) return check;
-    }
-    return nullptr;
+  ProblemPtr Finer(int rung, Purpose purpose) const override {
+    return purpose == Purpose::kCheck ? FinerCheck(rung) : FinerAnswer(rung);
   }
 
   std::unique_ptr<const Tables> MakeTables() const override {
@@ -130,6 +99,42 @@ class UnityProblem final : public Problem {
   }
 
  private:
+  // With that many times the points along each direction, and that many times the bonds.
+  ProblemPtr FinerAnswer(int rung) const {
+    constexpr std::array<double, 7> kFactors = {1, 1.5, 2, 3, 4, 6, 8};
+    if (rung >= std::ssize(kFactors)) return nullptr;
+    unity::Parameters finer = parameters_;
+    for (int i = 1; i <= rung; ++i) {
+      const double factor = kFactors.at(i) / kFactors.at(i - 1);
+      const double wanted = factor * static_cast<double>(BondsOf(finer).size());
+      const std::vector<unity::Parameters> longer = LongerRanges(WithMesh(factor, finer), factor);
+      const auto enough = std::ranges::find_if(longer, [&](const unity::Parameters& each) {
+        return static_cast<double>(BondsOf(each).size()) >= wanted;
+      });
+      if (longer.empty()) return nullptr;
+      finer = enough == longer.end() ? longer.back() : *enough;
+    }
+    return Sibling(finer);
+  }
+
+  // With one more shell of bonds, with a range that is longer by a third, and by two thirds; or by
+  // as much as the limits allow.
+  ProblemPtr FinerCheck(int number) const {
+    constexpr double kCoarsest = 0.1;
+    constexpr std::array<double, 3> kFactors = {1, 4.0 / 3, 5.0 / 3};
+    if (number >= std::ssize(kFactors)) return nullptr;
+    // In a plane the mesh matters only through the peaks between its points, which are followed.
+    unity::Parameters coarse =
+        parameters_.system->dimension() == 2 ? parameters_ : WithMesh(1.25, parameters_);
+    coarse.accuracy = RoundToDigits(std::min(kCoarsest, 10 * parameters_.accuracy), 12);
+    const std::vector<unity::Parameters> longer = LongerRanges(coarse, kFactors.at(number));
+    const size_t earlier = number <= 1 ? 0 : LongerRanges(coarse, kFactors.at(number - 1)).size();
+    for (size_t count = longer.size(); count > earlier; --count) {
+      if (ProblemPtr check = Sibling(longer[count - 1])) return check;
+    }
+    return nullptr;
+  }
+
   static unity::Parameters WithMesh(double factor, unity::Parameters parameters) {
     for (int i = 0; i < parameters.system->dimension(); ++i) {
       int& points = parameters.mesh.points[i];
@@ -153,7 +158,61 @@ class UnityProblem final : public Problem {
   unity::Cost cost_;
 };
 
-}  // namespace
+constexpr const char* kUnityDescription = R"pb(
+  help: "Truncated unity: any lattice, with several orbitals and spin-orbit coupling"
+  takes_system: true
+  vertex: "couplings"
+  parameters { name: "mu" label: "μ" help: "Chemical potential (default 0)" }
+  parameters { name: "filling" label: "electrons per cell" help: "Or electrons per cell" }
+  parameters {
+    name: "mesh"
+    role: RESOLUTION
+    whole: true
+    help: "Points of q: one number, or one for each direction as in 24x12"
+  }
+  parameters {
+    name: "range"
+    role: RESOLUTION
+    help: "The longest bond, in units of the shortest lattice vector"
+  }
+  parameters {
+    name: "hop_range"
+    role: RESOLUTION
+    occasional: true
+    replaces: "range"
+    help: "Or the longest in the lattice as its hoppings see it"
+  }
+  parameters {
+    name: "zoom"
+    role: NUMERICAL
+    whole: true
+    occasional: true
+    help: "Peaks are followed on a mesh this many times as fine (default 1)"
+  }
+  parameters { name: "regulator" role: NUMERICAL help: "temperature (default), sharp or omega" }
+  parameters {
+    name: "vstop"
+    role: NUMERICAL
+    help: "Largest eigenvalue at which the flow has diverged (default: 4 widths of the bands at the Fermi level)"
+  }
+  parameters {
+    name: "scale_min"
+    role: NUMERICAL
+    label: "lowest scale"
+    help: "Scale at which it ends otherwise (default: by that width)"
+  }
+  parameters {
+    name: "accuracy"
+    role: NUMERICAL
+    help: "Relative error aimed at in the final scale (default 0.01)"
+  }
+)pb";
+
+const pb::Solver& UnityDescription() {
+  static const auto* const description =
+      new pb::Solver(Description({kUnitySolver, unity::kSolverVersion}, kUnityDescription));
+  return *description;
+}
 
 absl::StatusOr<ProblemPtr> ResolveUnityProblem(const pb::Parameters& requested,
                                                System::Pointer system) {
@@ -172,7 +231,8 @@ absl::StatusOr<ProblemPtr> ResolveUnityProblem(const pb::Parameters& requested,
     };
     absl::StatusOr<ProblemPtr> problem = create();
     double hop_range = INFINITY;
-    while (hop_range > 0 && ResolutionOf(requested).empty() && is_too_large(problem)) {
+    while (hop_range > 0 && !GivesResolution(UnityDescription(), requested) &&
+           is_too_large(problem)) {
       hop_range = SetDefaultRange(Mesh::Even(3, unity::kMaxMeshPoints), parameters, hop_range);
       SetDefaultMesh(parameters);
       problem = create();
@@ -180,5 +240,9 @@ absl::StatusOr<ProblemPtr> ResolveUnityProblem(const pb::Parameters& requested,
     return problem;
   });
 }
+
+}  // namespace
+
+Solver UnitySolver() { return {UnityDescription(), ResolveUnityProblem, UnitySpaceOf}; }
 
 }  // namespace frg

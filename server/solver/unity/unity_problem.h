@@ -1,16 +1,12 @@
-// The truncated-unity solver as a Problem.
+// The truncated-unity solver as the daemon sees it.
 #pragma once
 
-#include "absl/status/statusor.h"
-#include "server/solver/problem.h"
-#include "server/system/system.h"
+#include "server/solver/solver.h"
 
 namespace frg {
 
 inline constexpr const char* kUnitySolver = "unity";
 
-// `system` is the one that the request names.
-absl::StatusOr<ProblemPtr> ResolveUnityProblem(const pb::Parameters& requested,
-                                               System::Pointer system);
+Solver UnitySolver();
 
 }  // namespace frg

@@ -240,6 +240,11 @@ class Importer {
 
 }  // namespace
 
+bool IsSpareFile(const v1::System& system, const std::string& name) {
+  return name != system.wannier90() && name != system.wannier90_down() &&
+         (absl::StrContains(name, "_tb.dat") || absl::StrContains(name, ".wout"));
+}
+
 std::vector<std::string> WantedFiles(const v1::System& system) {
   std::vector<std::string> named;
   std::vector<std::string> beside;
@@ -251,10 +256,9 @@ std::vector<std::string> WantedFiles(const v1::System& system) {
   for (const auto& term : system.interaction()) {
     if (IsCrpa(term)) named.insert(named.end(), {term.u(), term.j()});
   }
-  // A client leaves these out if there is no room for them after all others.
-  std::stable_partition(beside.begin(), beside.end(), [](const std::string& name) {
-    return !absl::StrContains(name, "_tb.dat") && !absl::StrContains(name, ".wout");
-  });
+  // They come last, so that they take no room from the others.
+  std::stable_partition(beside.begin(), beside.end(),
+                        [&](const auto& name) { return !IsSpareFile(system, name); });
   named.insert(named.end(), beside.begin(), beside.end());
   std::set<std::string> seen = {""};
   std::erase_if(named, [&](const std::string& name) { return !seen.insert(name).second; });

@@ -23,6 +23,8 @@ namespace frg {
 
 // The files that a system names, and then those that count if they exist.
 std::vector<std::string> WantedFiles(const v1::System& system);
+// Whether that one only repeats the centres, and may be large.
+bool IsSpareFile(const v1::System& system, const std::string& name);
 
 // The result is canonical, and names no file.
 absl::StatusOr<SystemSource> ImportFiles(SystemSource source, const Attachments& files);

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _replies as replies
 from . import _requests as requests
-from ._errors import InvalidInput
 from ._job_results import Flow, Keep, Sweep
 from ._jobs import JobCalls, id_of, number_of
 from ._messages import checking, collect, plain
@@ -39,7 +38,7 @@ class FlowCalls(JobCalls):
         `converge` raises the resolution until three flows agree, and gives the finest.
         """
         named = self._naming(system, parameters)
-        point = requests.point(parameters, of_system=bool(named)) | named
+        point = requests.point(parameters) | named
         reply = self._daemon.ask(
             "Submit",
             parameters=point,
@@ -47,8 +46,6 @@ class FlowCalls(JobCalls):
             request_id=request_id,
             converge=converge,
         )
-        if converge and not reply.check:
-            raise InvalidInput("the daemon is too old for converge; upgrade frgd")
         return self._started(Flow, reply, wait)
 
     @lists_parameters
@@ -87,6 +84,10 @@ class FlowCalls(JobCalls):
         )
         return self._started(Sweep, reply, wait)
 
+    def solvers(self) -> list[dict[str, Any]]:
+        """What each of the daemon's solvers takes and gives. `solver=NAME` picks one."""
+        return [plain(solver) for solver in self._daemon.ask("ListSolvers").solvers]
+
     def system(self, source: SystemSource, name: str | None = None) -> System:
         """Checks a system: a built-in one's name, a TOML file, or a dict with that file's keys."""
         return record(System, self._define(source, name))
@@ -94,7 +95,7 @@ class FlowCalls(JobCalls):
     def summary(self, system: SystemSource, **parameters: float | None) -> dict[str, Any]:
         """What `frgctl systems FILE` says: atoms, spin, symmetry, filling, couplings and cost."""
         named = self._naming(system, parameters)
-        point = requests.point(parameters, of_system=True) | named
+        point = requests.point(parameters) | named
         return dict(plain(self._daemon.ask("SummariseSystem", **point)))
 
     def systems(self) -> list[System]:
@@ -110,7 +111,7 @@ class FlowCalls(JobCalls):
             rows = [] if k is None else [[*map(float, row)] for row in np.atleast_2d(k)]
         reply = self._daemon.ask(
             "GetBands",
-            parameters=requests.point(parameters, of_system=True) | named,
+            parameters=requests.point(parameters) | named,
             kpoints=[{"components": row} for row in rows],
         )
         return replies.bands_from(reply)

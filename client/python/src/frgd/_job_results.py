@@ -11,6 +11,7 @@ from ._messages import Arrays
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Keep = Literal["summary", "last", "trajectory"]
+Failure = Literal["bad_input", "outside_the_method", "out_of_resources", "damaged", "broken"]
 Check = Literal["unchecked", "checked", "resolving", "converging"]
 
 
@@ -26,6 +27,7 @@ class Flow(DaemonTabular):
     state: State
     cached: bool
     parameters: dict[str, Any]
+    observables: dict[str, dict[str, Any]]  # each with its value, unit and spread
     diverged: bool | None
     final_scale: float | None
     critical_scale: float | None
@@ -34,8 +36,10 @@ class Flow(DaemonTabular):
     instability: dict[str, Any] | None
     spread: float | None
     error: str | None
+    failure: Failure | None
     note: str | None
     check: Check | None
+    default_resolution: bool
     findings: list[dict[str, Any]]
     lowest: dict[str, float]
     plateau: float | None
@@ -69,6 +73,9 @@ class Flow(DaemonTabular):
             outcome = self.error or self.state
         elif self.imported:
             outcome = f"imported, down to the scale {text_of(self.final_scale)}"
+        elif self.final_scale is None:
+            values = listing({name: one["value"] for name, one in self.observables.items()})
+            outcome = f"{self.leading}, with {values}" if self.leading else values
         elif self.diverged:
             outcome = f"{self.leading} at the scale {text_of(self.final_scale)}"
         else:
@@ -136,7 +143,8 @@ class Sweep(DaemonTabular):
         varying = [name for name in given if len(np.unique(table[name])) > 1]
         scale = "final_scale" if self.imported else "critical_scale"
         results = ["leading", scale, "spread", "channel", "qx", "qy", "qz", "competing", "error"]
-        return {name: table[name] for name in [*varying, *results] if name in table}
+        observables = [name for name in names if f"{name}_spread" in table]
+        return {name: table[name] for name in [*varying, *observables, *results] if name in table}
 
 
 @dataclass(frozen=True, repr=False)

@@ -189,12 +189,14 @@ class JobCalls:
         request = definition(source, name)
         known = self._daemon.ask("DefineSystem", **request)
         if known.wanted_files:
-            files = wannier_files(source, list(known.wanted_files))
+            files = wannier_files(source, known.wanted_files[:], known.spare_files[:])
             known = self._daemon.ask("DefineSystem", **request, files=files)
         return known
 
     def _naming(self, system: SystemSource | None, parameters: dict[str, Any]) -> dict[str, Any]:
         """The fields that name the system, which is the stored one if `parameters` has its id."""
+        if parameters.get("solver") is not None:
+            self._daemon.ask("ListSolvers")  # a daemon from before that field would ignore it
         if system_id := parameters.pop("system_id", None):
             known = self._daemon.ask("DefineSystem", name=str(system or ""), id=system_id)
         elif system is not None:

@@ -28,12 +28,11 @@ _COMPILED = files("frgd").joinpath("api.binpb").read_bytes()
 _FILES = descriptor_pb2.FileDescriptorSet.FromString(_COMPILED).file
 _API = _load_api(_FILES)
 SERVICE = _API.FindServiceByName("frg.v1.Frg")
-RANGES = ("range", "hop_range")
-# The fields of Parameters that the patch solver takes.
+# The fields of Parameters that hold one parameter each.
 PARAMETERS = tuple(
     field.name
     for field in _API.FindMessageTypeByName("frg.v1.Parameters").fields
-    if field.name not in ("system", "system_id", "values", "mesh", *RANGES)
+    if field.name not in ("system", "system_id", "values")
 )
 
 

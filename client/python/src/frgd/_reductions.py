@@ -135,10 +135,9 @@ class ReductionCalls(JobCalls):
         rows = requests.rows_of(arrays)
         if not rows:
             raise InvalidInput("there are no points")
-        # Names that are no fields of Parameters are a system's own, or an imported flow's inputs.
+        # Names that are no fields of Parameters may be an imported flow's inputs.
         others = [key for key in arrays if key not in PARAMETERS]
         known = self._trained(model) if others else None
-        of_system = known is not None and known.nk == 0
         # A request has one value of each such input.
         groups: dict[tuple[tuple[str, Any], ...], list[int]] = {(): [*range(len(rows))]}
         if known is not None and known.imported_flows:
@@ -152,7 +151,7 @@ class ReductionCalls(JobCalls):
             parts = self._daemon.stream(
                 "Predict",
                 model=id_of(known or model),
-                grid={"points": [requests.point(rows[i], of_system=of_system) for i in indices]},
+                grid={"points": [requests.point(rows[i]) for i in indices]},
                 inputs=dict(own),
                 confidence=confidence,
                 scale_tolerance=scale_tolerance,

@@ -34,6 +34,8 @@ def trajectory_from(message: Any, arrays: Arrays) -> Trajectory:
     main = _or_empty(arrays, "times", "scales", "vertices", "couplings")
     observed = ("max_", "susceptibility/", "eigenvalue/")
     observables = {name: array for name, array in arrays.items() if name.startswith(observed)}
+    if flow.final_scale is None:  # it has nothing else
+        observables = arrays
     order = {name: array for name, array in arrays.items() if name not in main | observables}
     patches = np.reshape(flow.patches, (-1, 2))
     return Trajectory(flow, patches=patches, observables=observables, order=order, **main)
@@ -86,6 +88,20 @@ def _by_order(maps: Sequence[Any]) -> Arrays:
     return dict(zip(orders, rows.T, strict=True))
 
 
+def _observables(points: Sequence[Any], shape: tuple[int, ...]) -> Arrays:
+    """Each observable, and its spread."""
+    columns: Arrays = {}
+    for i, point in enumerate(points):
+        for name in point.observables:
+            one = point.observables[name]
+            spread = one.spread if one.HasField("spread") else np.nan
+            for key, value in ((name, one.value), (f"{name}_spread", spread)):
+                if key not in columns:
+                    columns[key] = np.full(shape, np.nan)
+                columns[key].flat[i] = value
+    return dict(sorted(columns.items()))
+
+
 def predictions_from(
     model: str, inputs: Arrays, answers: Sequence[tuple[Any, Arrays]]
 ) -> Predictions:
@@ -97,8 +113,9 @@ def predictions_from(
 
     always = ("diverged", "leading", "source", "flow", "reason", "error")
     values: dict[str, Any] = {name: column(name) for name in always}
+    has_scale = column("final_scale") > 0
     for name in ("final_scale", "estimated_error"):
-        values[name] = np.where(values["error"] == "", column(name), np.nan)
+        values[name] = np.where(has_scale, column(name), np.nan)
     values["critical_scale"] = np.where(values["diverged"], values["final_scale"], np.nan)
     for name in ("confidence", "critical_scale_low", "critical_scale_high"):
         present = np.reshape([point.HasField(name) for point in points], shape)
@@ -114,6 +131,7 @@ def predictions_from(
     for name in ("susceptibility", "growth"):
         by_order = _by_order([*map(attrgetter(name), points)])
         values[name] = {order: cells.reshape(shape) for order, cells in by_order.items()}
+    values["observables"] = _observables(points, shape)
     sampled = {}
     answered = [arrays for point, arrays in answers if not point.error]
     for name, first in answered[0].items() if answered else ():

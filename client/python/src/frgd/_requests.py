@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._errors import InvalidInput
-from ._messages import PARAMETERS, RANGES, Arrays, checking
+from ._messages import PARAMETERS, Arrays, checking
 
 Fields = dict[str, Any]
 # Rows, columns or a DataFrame.
@@ -36,22 +36,21 @@ def choice(name: str, value: str, allowed: Any) -> str:
     return "QUEUED" if value == "pending" else value.upper()
 
 
-def point(values: Mapping[str, Any], *, of_system: bool = False) -> Fields:
-    """For a system, names that are no fields are its own parameters."""
+def point(values: Mapping[str, Any]) -> Fields:
+    """Names that are no fields go among the values, where the daemon checks them."""
     fields = {name: value for name, value in values.items() if value is not None}
-    mesh = _mesh(fields.pop("mesh")) if of_system and "mesh" in fields else None
+    mesh = _mesh(fields.pop("mesh")) if "mesh" in fields else None
     for name, value in fields.items():
-        if name not in PARAMETERS and not of_system:
-            raise InvalidInput(f"'{name}' is no parameter; there are {', '.join(PARAMETERS)}")
-        kind, expected = (str, "a name") if name == "regulator" else (_NUMBER, "one number")
-        if not isinstance(value, kind):
+        is_name = name in ("regulator", "solver")
+        if not isinstance(value, str if is_name else _NUMBER):
+            expected = "a name" if is_name else "one number"
             raise InvalidInput(f"{name} is {value!r}, but must be {expected}")
     if len(fields.keys() & {"mu", "dmu", "filling"}) > 1:  # protobuf would keep the last
         raise InvalidInput("give only one of mu, dmu and filling")
     if "nk" in fields:
         fields["nk"] = _whole("nk", fields["nk"])
-    own = {name: fields.pop(name) for name in [*fields] if name not in (*PARAMETERS, *RANGES)}
-    return fields | {"mesh": mesh, "values": own} if of_system else fields
+    own = {name: fields.pop(name) for name in [*fields] if name not in PARAMETERS}
+    return fields | {"mesh": mesh, "values": own} if mesh or own else fields
 
 
 def _whole(name: str, value: Any) -> int:
@@ -118,7 +117,7 @@ def grid(
         raise InvalidInput(f"the range of {name} needs a count, or give sample=N")
     if points is not None:
         rows = rows_of(broadcast(points)) if hasattr(points, "keys") else points
-        fields["points"] = [point(row, of_system=bool(system)) for row in rows]
+        fields["points"] = [point(row) for row in rows]
         if not fields["points"]:  # the daemon would take that for no list at all
             raise InvalidInput("there are no points")
     return fields
@@ -134,7 +133,7 @@ def box(values: Mapping[str, Any], system: Fields) -> Fields:
             sides.append({"parameter": name, "first": value.first, "last": value.last})
         else:
             raise InvalidInput(f"the range of {name} has a count, but the training picks the flows")
-    return {"base": point(base, of_system=bool(system)) | system, "sides": sides}
+    return {"base": point(base) | system, "sides": sides}
 
 
 def at_most_one(**arguments: Any) -> Fields:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._display import Tabular
+from ._display import Tabular, listing
 from ._job_results import Flow
 from ._messages import Arrays
 
@@ -140,6 +140,7 @@ class Predictions(Tabular):
     competing: NDArray[np.str_]  # names with spaces between them
     susceptibility: dict[str, Doubles]
     growth: dict[str, Doubles]
+    observables: dict[str, Doubles]  # as NAME and NAME_spread
     note: str | None
     # Empty unless asked for; else with further axes, as in Trajectory.
     times: Doubles
@@ -152,7 +153,7 @@ class Predictions(Tabular):
         """The columns by name, with a row for each point in row-major order."""
         names = [*Predictions.__annotations__]
         results = names[names.index("leading") : names.index("susceptibility")]
-        columns = self.inputs | {name: getattr(self, name) for name in results}
+        columns = self.inputs | self.observables | {name: getattr(self, name) for name in results}
         for name in ("susceptibility", "growth"):
             columns |= {f"{name}_{order}": a for order, a in getattr(self, name).items()}
         return {name: column.ravel() for name, column in columns.items()}
@@ -168,6 +169,8 @@ class Predictions(Tabular):
         else:
             what = f"{self.leading.item()} " if self.diverged else "no divergence, ending "
             what = f"{what}at the scale {self.final_scale.item():.4g}".lstrip()
+            if np.isnan(self.final_scale):
+                what = listing({name: one.item() for name, one in self.observables.items()})
             what += (
                 ", but the surrogate is unsure" if unsure else f", from the {self.source.item()}"
             )

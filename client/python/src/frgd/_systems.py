@@ -33,7 +33,7 @@ def definition(source: SystemSource, name: str | None = None) -> dict[str, Any]:
     return {"name": name or file.name, "text": _read(file)}
 
 
-def wannier_files(source: SystemSource, wanted: list[str]) -> list[dict[str, Any]]:
+def wannier_files(source: SystemSource, wanted: list[str], spare: list[str]) -> list[dict[str, Any]]:
     """Those that exist. The daemon may be someone else's, so it cannot ask for any other file."""
     if isinstance(source, Mapping):
         folder, text = Path(), json.dumps(_as_message(source), ensure_ascii=False, default=str)
@@ -58,8 +58,7 @@ def wannier_files(source: SystemSource, wanted: list[str]) -> list[dict[str, Any
         if size <= room:
             room -= size
             files.append({"name": name, "text": _read(folder / path)})
-        # Beside a _hr.dat the other two only repeat the centres.
-        elif name in named or not ("_tb.dat" in name or ".wout" in name):
+        elif name not in spare:
             raise InvalidInput(f"{wanted[0]} and the files beside it exceed 63 MiB together")
     if not files:
         raise InvalidInput(f"the file {wanted[0]} is missing")

@@ -1,11 +1,10 @@
-#include "server/jobs/shared_importer.h"
+#include "server/jobs/shared_flow.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "absl/strings/ascii.h"
-#include "common/parameters.h"
-#include "server/jobs/names.h"
+#include "server/store/upgrade.h"
 
 namespace frg {
 namespace {
@@ -15,7 +14,7 @@ bool IsOrderName(const std::string& name) {
   return !name.empty() && name.size() <= 100 && std::ranges::all_of(name, plain);
 }
 
-// What readers of a computed flow rely on. Anyone may have edited the file.
+// What readers of a computed flow rely on.
 absl::Status CheckResults(const pb::Flow& flow, const Problem& problem) {
   const SolverVersion own = problem.Version();
   if (flow.solver() != own.name || flow.solver_version() > own.number) {
@@ -26,6 +25,15 @@ absl::Status CheckResults(const pb::Flow& flow, const Problem& problem) {
     if (HasParameter(complete, name) && !HasParameter(flow.parameters(), name)) {
       return Invalid("it lacks the parameter ", name);
     }
+  }
+  const pb::Solver& solver = SolverOf(complete);
+  for (const auto& [name, observable] : flow.observables()) {
+    if (QuantityOf(solver, name).name().empty()) return Invalid("its observables are damaged");
+  }
+  if (solver.vertex().empty()) {
+    const bool has_order = HasScale(flow) || flow.has_instability() || !flow.growth().empty() ||
+                           (flow.has_leading() && flow.leading() != kUnresolved);
+    return has_order ? Invalid("its results are damaged") : absl::OkStatus();
   }
   // Earlier versions had other start scales.
   const double start = IsOutdated(flow) ? flow.start_scale() : problem.StartScale();
@@ -50,8 +58,9 @@ absl::Status CheckResults(const pb::Flow& flow, const Problem& problem) {
 
 // Without what described the flow's place in the other daemon.
 stored::Result ResultOf(pb::Flow flow) {
-  for (const char* name : {"id", "state", "cached", "sweep", "create_time", "error", "progress",
-                           "stored", "replaces", "note", "imported", "inputs", "legend"}) {
+  for (const char* name :
+       {"id", "state", "cached", "sweep", "create_time", "error", "failure", "progress", "stored",
+        "replaces", "note", "imported", "inputs", "legend"}) {
     pb::Flow::GetReflection()->ClearField(&flow, pb::Flow::descriptor()->FindFieldByName(name));
   }
   stored::Result result;
@@ -62,62 +71,29 @@ stored::Result ResultOf(pb::Flow flow) {
   return result;
 }
 
-}  // namespace
-
-SharedImporter::~SharedImporter() {
-  if (done_) return;
-  std::vector<int64_t> staged(results_.size());
-  std::ranges::transform(results_, staged.begin(), &SharedResult::staged);
-  engine_.results_->DiscardStaged(staged).IgnoreError();
-}
-
-absl::Status SharedImporter::Add(const pb::SharedPart& part) {
-  if (done_ || part.has_name() != name_.empty()) {
-    return Invalid("an import has one name as its first part, and one end as its last");
-  }
-  if (part.has_name()) {
-    FRG_RETURN_IF_ERROR(CheckName(part.name()));
-    name_ = part.name();
-    return engine_.jobs_.GetSweep(name_).ok() ? JobStore::NameTaken(name_) : absl::OkStatus();
-  }
-  if (part.has_flow()) {
-    const std::string which = absl::StrCat("the flow at index ", results_.size());
-    return Within(which, AddFlow(part.flow()));
-  }
-  if (!part.has_end() || !solver_) return Invalid("the import has an empty part, or no flow");
-  FRG_RETURN_IF_ERROR(engine_.jobs_.AddShared(name_, *solver_, results_));
-  done_ = true;
-  return absl::OkStatus();
-}
-
-absl::Status SharedImporter::AddFlow(pb::Flow flow) {
-  if (results_.size() == kMaxSweepFlows) {
-    return Invalid("an import may have at most ", kMaxSweepFlows, " flows");
-  }
-  if (flow.imported() || flow.solver_version() < 1) return Invalid("it is no result of frgd");
-  BringUpToDate(flow);
-  if (NamesASystem(flow.parameters())) FRG_RETURN_IF_ERROR(DefineSystemOf(flow));
-  FRG_ASSIGN_OR_RETURN(const ProblemPtr problem, engine_.ProblemOf(flow));
-  FRG_RETURN_IF_ERROR(CheckResults(flow, *problem));
-
-  if (!solver_ || flow.solver_version() < solver_->number) {
-    solver_ = SolverVersion{flow.solver(), flow.solver_version()};
-  }
-  const auto key = IsOutdated(flow) ? std::nullopt : std::optional(problem->Key());
-  FRG_ASSIGN_OR_RETURN(const int64_t staged, engine_.results_->Stage(ResultOf(std::move(flow))));
-  results_.push_back({staged, key});
-  return absl::OkStatus();
-}
-
-absl::Status SharedImporter::DefineSystemOf(const pb::Flow& flow) {
+absl::Status DefineSystemOf(Engine& engine, const pb::Flow& flow) {
   const auto text = flow.legend().find("system");
   if (text == flow.legend().end()) return Invalid("it lacks its system");
   pb::DefineSystemRequest request;
   request.set_name(flow.parameters().system());
   request.set_text(text->second);
-  FRG_ASSIGN_OR_RETURN(const System::Pointer system, engine_.systems().Define(request));
+  FRG_ASSIGN_OR_RETURN(const System::Pointer system, engine.systems().Define(request));
   if (system->id() == flow.parameters().system_id()) return absl::OkStatus();
   return Invalid("its system is not the one that it was computed with");
+}
+
+}  // namespace
+
+absl::StatusOr<SharedFlow> AcceptSharedFlow(Engine& engine, pb::Flow flow) {
+  if (flow.imported() || flow.solver_version() < 1) return Invalid("it is no result of frgd");
+  BringUpToDate(flow);
+  if (NamesASystem(flow.parameters())) FRG_RETURN_IF_ERROR(DefineSystemOf(engine, flow));
+  FRG_ASSIGN_OR_RETURN(const ProblemPtr problem, engine.ProblemOf(flow));
+  FRG_RETURN_IF_ERROR(CheckResults(flow, *problem));
+  SharedFlow shared{.solver = {flow.solver(), flow.solver_version()}};
+  if (!IsOutdated(flow)) shared.key = problem->Key();
+  shared.result = ResultOf(std::move(flow));
+  return shared;
 }
 
 }  // namespace frg
