@@ -30,7 +30,7 @@ constexpr double kPerLineProduct = 1e-10;  // a term of loop_sums.h
 constexpr double kPerGridProduct = 2e-10;  // a term of grid_loops.h
 constexpr double kPerFlow = 1e-3;
 
-// Bytes. Those of a shared term and of a pair of bonds are generous means over many structures.
+// Bytes. Those of a shared term and of a pair of bonds are fitted too.
 constexpr double kFloat = sizeof(float), kComplexFloat = 2 * kFloat, kComplex = sizeof(Complex);
 constexpr double kStateBytes = 14 * kFloat;  // for each float, in the integrator's copies
 constexpr double kKeptTermBytes = 400, kWorkingTermBytes = 200, kBondPairBytes = 3000;
@@ -202,8 +202,7 @@ Cost EstimateCost(const Parameters& parameters) {
   // Poles reach from far above the bands to the end of the last step's window.
   const double lowest = depth + 1.2 + resolution.Window(parameters.regulator).below;
   const int poles = static_cast<int>(std::ceil((lowest + kLogTopPole) / resolution.pole_spacing));
-  // About one step for each unit of l, 8 more to come from infinity and to diverge, and fifth
-  // order.
+  // About one for each unit of l and 8 for the two ends, and more at a tighter tolerance.
   const double steps = (depth + 8) * std::exp(0.2 * std::max(0.0, resolution.tightness));
   const double shared_terms = s.entries * (s.bonds / (s.orbitals * s.orbitals) + 1) * s.mixing;
   const auto loops_of = [&](double stars, int zoom) {

@@ -24,17 +24,16 @@ Responses::Responses(const Layout& layout, double start_scale, bool has_axes)
         static_cast<int>(std::ranges::find_if(positions_, is_here) - positions_.begin()));
     if (atom_of_.back() == std::ssize(positions_)) positions_.push_back(position);
   }
-  for (Kind kind : {kSpin, kCharge}) sources_[kind].basis.resize(axes_[kind] * positions_.size());
+  for (int kind : {0, 1}) sources_[kind].basis.resize(axes_[kind] * positions_.size());
   // Loops without spin-orbit coupling are those of one spin, and S is half a Pauli matrix.
   const double spins_in_loop = layout.spin_orbit() ? 1 : 2;
-  AddParts(kSpin, /*channel=*/1, spins_in_loop / 4);
-  AddParts(kCharge, /*channel=*/layout.spin_orbit() ? 1 : 2, spins_in_loop);
+  AddParts(/*kind=*/0, /*channel=*/1, spins_in_loop / 4);
+  AddParts(/*kind=*/1, /*channel=*/layout.spin_orbit() ? 1 : 2, spins_in_loop);
 }
 
 std::vector<Observable> Responses::Observables() const {
-  std::vector<Observable> all = {{"spin", kSpin}, {"charge", kCharge}};
-  if (axes_[kSpin] == 1) return all;
-  all.insert(all.end(), {{"spin_x", kSpin, 0}, {"spin_y", kSpin, 1}, {"spin_z", kSpin, 2}});
+  std::vector<Observable> all = {{"spin", 0}, {"charge", 1}};
+  if (axes_[0] == 3) all.insert(all.end(), {{"spin_x", 0, 0}, {"spin_y", 0, 1}, {"spin_z", 0, 2}});
   return all;
 }
 

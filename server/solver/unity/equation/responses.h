@@ -21,11 +21,9 @@
 
 namespace frg::unity {
 
-enum Kind { kSpin, kCharge };
-
 struct Observable {
   const char* name;
-  Kind kind;
+  int kind;                 // 0 for the spin, and 1 for the charge
   std::optional<int> axis;  // of a spin; without it, the mean over those that there are
 };
 

@@ -127,8 +127,8 @@ std::vector<PathPoint> FrameArrays::PathToPeak(absl::Span<const float> frame) co
   const std::vector<PathPoint> points = MeshPointsOnPath(usual, layout_.mesh());
   // A charge has twice the size of a spin.
   const auto height = [&](const Eigen::Vector3d& q) {
-    return std::max(4 * responses_.Scattering(frame, {"spin", kSpin}, q),
-                    responses_.Scattering(frame, {"charge", kCharge}, q));
+    return std::max(4 * responses_.Scattering(frame, {"spin", 0}, q),
+                    responses_.Scattering(frame, {"charge", 1}, q));
   };
   double to_beat = 0;
   for (const PathPoint& point : points) to_beat = std::max(to_beat, kMuchHigher * height(point.k));
