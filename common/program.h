@@ -47,7 +47,7 @@ int RunProgram(const char* name, const char* description, int argc, char** argv,
       } catch (const CLI::Success& help) {
         app.exit(help);
       } catch (const CLI::ParseError& error) {
-        if (!again && error.get_name() == "ExtrasError") continue;
+        if (!again && dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr) continue;
         return Invalid(error.what(), "; see --help");
       }
       break;

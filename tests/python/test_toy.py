@@ -6,7 +6,8 @@ import pytest
 import frgd
 from daemon_process import Daemon
 
-FREE = {"solver": "free", "system": "chain"}
+CHAIN = {"lattice": [[1]], "orbitals": {"s": [0]}, "hopping": [{"neighbour": 1, "value": -1}]}
+FREE = {"solver": "free", "system": CHAIN}
 
 
 @pytest.fixture(scope="module")

@@ -12,13 +12,19 @@ using ::testing::Not;
 
 class Toy : public EndToEnd {
  protected:
-  Toy() { programs = "toy/"; }
+  Toy() {
+    programs = "toy/";
+    files.Write("chain.toml", R"(
+      lattice = [[1]]
+      orbitals = { s = [0] }
+      hopping = [{ neighbour = 1, value = -1 }])");
+  }
 
   pb::Flow Free(const std::string& options) const {
     return Json<pb::Flow>("submit " + kOnAChain + options);
   }
 
-  const std::string kOnAChain = "--solver free --system chain ";
+  const std::string kOnAChain = "--solver free --system chain.toml ";
 };
 
 template <typename Result>
@@ -63,7 +69,7 @@ TEST_F(Toy, BadRequestsAndFailuresNameTheirCause) {
   Start();
   for (const auto& [options, cause] : std::vector<std::pair<std::string, std::string>>{
            {"submit --solver free", "needs a system"},
-           {"submit --solver fre --system chain", "one of patch, unity, free"},
+           {"submit --solver fre --system square", "one of patch, unity, free"},
            {"submit --tprime 0 --temperature 1", "no parameter 'temperature' in the patch"},
            {"submit " + kOnAChain + "--mesh 8", "no parameter 'mesh' in the free solver"},
            {"submit " + kOnAChain + "--k-points 2.5", "whole number"},
