@@ -1,6 +1,7 @@
 #include "server/solver/unity/results/shapes.h"
 
 #include <algorithm>
+#include <array>
 
 #include "server/orders/gap.h"
 #include "server/orders/spin.h"
@@ -25,7 +26,7 @@ Eigen::VectorXcd OnBonds(const Layout& layout, const orders::Amplitudes& wave) {
 orders::Amplitudes LargestSpinPart(const Layout& layout, const orders::Amplitudes& wave) {
   const orders::SpinParts spin = orders::SpinParts::Of({.parts = {wave}});
   const std::vector<orders::Amplitudes>& axes = spin.vector.parts;
-  return std::ranges::max({spin.scalar.parts[0], axes[0], axes[1], axes[2]}, {},
+  return std::ranges::max(std::array{spin.scalar.parts[0], axes[0], axes[1], axes[2]}, {},
                           [&](const auto& part) { return OnBonds(layout, part).norm(); });
 }
 
