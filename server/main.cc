@@ -18,6 +18,7 @@
 #include "server/options.h"
 #include "server/rpc/server.h"
 #include "server/slurm/slurm_executor.h"
+#include "server/surrogate/surrogate.h"
 
 namespace frg {
 namespace {
@@ -90,9 +91,9 @@ absl::Status Serve(DaemonOptions options) {
   FRG_ASSIGN_OR_RETURN(const auto engine, std::move(started));
   std::optional<SlurmExecutor> slurm;
   if (on_slurm) slurm.emplace(*engine, options.slurm);
-  Service service(*engine);
+  const std::unique_ptr<Service> service = NewService(*engine);
   FRG_ASSIGN_OR_RETURN(const Listener listener,
-                       Listen(options.listen, options.port, credentials, service));
+                       Listen(options.listen, options.port, credentials, *service));
   const std::string connection = ToJson(Describe(options, listener.port, credentials)) + "\n";
   FRG_RETURN_IF_ERROR(
       engine->WithSpareRoom([&] { return WriteWholeFile(ConnectionFile(home), connection); }));
@@ -107,7 +108,7 @@ absl::Status Serve(DaemonOptions options) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1500));
     _exit(0);
   }).detach();
-  service.Stop();
+  service->Stop();
   listener.server->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
   return absl::OkStatus();
 }

@@ -2,17 +2,20 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 
 #include "common/grpc_status.h"
 #include "common/result_rows.h"
 #include "server/analysis/catalogue.h"
+#include "server/analysis/directory.h"
 #include "server/analysis/dmd_request.h"
 #include "server/analysis/insight.h"
 #include "server/analysis/prediction.h"
 #include "server/analysis/system_summary.h"
 #include "server/jobs/export.h"
 #include "server/jobs/importer.h"
+#include "server/rpc/stalls.h"
 
 namespace frg {
 namespace {
@@ -21,265 +24,287 @@ absl::Status Written(bool open) {
   return open ? absl::OkStatus() : absl::UnavailableError("the stream is closed");
 }
 
+using Context = grpc::ServerContext;
+using google::protobuf::Empty;
+
+class Handlers final : public Service {
+ public:
+  explicit Handlers(Engine& engine)
+      : engine_(engine),
+        models_(engine),
+        directory_(engine, models_),
+        names_(engine, models_, directory_),
+        fallback_(engine),
+        stalls_([&engine](std::thread::id call) { return engine.scheduler().IsHeldUpBy(call); }) {}
+
+  void Stop() override {
+    stopping_ = true;
+    engine_.changes().Notify();
+  }
+
+  grpc::Status Submit(Context* context, const pb::SubmitRequest* request, pb::Flow* flow) override {
+    return Answer(context, flow, [&]() -> absl::StatusOr<pb::Flow> {
+      const pb::Check check = request->converge() ? pb::CONVERGING : pb::CHECK_UNSPECIFIED;
+      FRG_ASSIGN_OR_RETURN(FlowRecord record,
+                           engine_.queue().Prepare(request->parameters(), request->keep(), check));
+      return engine_.queue().Submit(std::move(record), request->request_id());
+    });
+  }
+
+  grpc::Status CreateSweep(Context* context, const pb::CreateSweepRequest* request,
+                           pb::Sweep* sweep) override {
+    return Answer(context, sweep,
+                  [&] { return names_.CreateSweep(*request, WhileWanted(context)); });
+  }
+
+  grpc::Status ListSolvers(Context* /*context*/, const Empty* /*empty*/,
+                           pb::ListSolversResponse* response) override {
+    for (const Solver& solver : Solvers()) *response->add_solvers() = solver.description;
+    return grpc::Status::OK;
+  }
+
+  grpc::Status DefineSystem(Context* context, const pb::DefineSystemRequest* request,
+                            pb::SystemInfo* info) override {
+    return Answer(context, info, [&]() -> absl::StatusOr<pb::SystemInfo> {
+      if (const std::optional<pb::SystemInfo> question = AskForFiles(*request)) return *question;
+      const auto shown = engine_.scheduler().Show([] { return "a system is being read"; });
+      FRG_ASSIGN_OR_RETURN(const System::Pointer system, engine_.systems().Define(*request));
+      return Describe(request->name(), *system);
+    });
+  }
+
+  grpc::Status SummariseSystem(Context* context, const pb::Parameters* request,
+                               pb::SystemSummary* summary) override {
+    return Answer(context, summary, [&] {
+      const auto shown = engine_.scheduler().Show([] { return "a system is being looked at"; });
+      return Summarise(*request, engine_.systems().Finder());
+    });
+  }
+
+  grpc::Status ListSystems(Context* context, const Empty* /*empty*/,
+                           pb::ListSystemsResponse* response) override {
+    return Answer(context, response, ListBuiltInSystems);
+  }
+
+  grpc::Status GetBands(Context* context, const pb::BandsRequest* request,
+                        pb::Bands* bands) override {
+    return Answer(context, bands,
+                  [&] { return ComputeBands(*request, engine_, WhileWanted(context)); });
+  }
+
+  grpc::Status Get(Context* context, const pb::JobRequest* request, pb::Job* job) override {
+    return Answer(context, job, [&] { return directory_.Get(request->id()); });
+  }
+
+  grpc::Status Watch(Context* context, const pb::JobRequest* request,
+                     grpc::ServerWriter<pb::Job>* writer) override {
+    return Handle(context, [&] {
+      return directory_.Watch(request->id(), WhileWanted(context),
+                              [&](const pb::Job& job) { return Written(writer->Write(job)); });
+    });
+  }
+
+  grpc::Status Cancel(Context* context, const pb::JobRequest* request, pb::Job* job) override {
+    return Answer(context, job, [&] { return directory_.Cancel(request->id()); });
+  }
+
+  grpc::Status Delete(Context* context, const pb::JobRequest* request, Empty* /*empty*/) override {
+    return Handle(context, [&] { return directory_.Remove(request->id(), WhileWanted(context)); });
+  }
+
+  grpc::Status ListFlows(Context* context, const pb::ListFlowsRequest* request,
+                         pb::ListFlowsResponse* response) override {
+    return Answer(context, response, [&] { return engine_.ListFlows(*request); });
+  }
+
+  grpc::Status ListSweeps(Context* context, const pb::Page* page,
+                          pb::ListSweepsResponse* response) override {
+    return Answer(context, response, [&] { return engine_.ListSweeps(*page); });
+  }
+
+  grpc::Status GetTable(Context* context, const pb::TableRequest* request,
+                        grpc::ServerWriter<pb::FlowTable>* writer) override {
+    constexpr int kRowsPerPart = 1000;
+    const auto send = [&](const pb::ListFlowsResponse& page) {
+      return Written(writer->Write(ToColumns(page.flows())));
+    };
+    return Handle(context, [&] {
+      if (request->sweep().empty() == request->flows().empty()) {
+        return Invalid("give either a sweep or flows");
+      }
+      pb::ListFlowsResponse page;
+      if (request->sweep().empty()) {
+        for (uint32_t id : request->flows()) {
+          if (page.flows_size() == kRowsPerPart) FRG_RETURN_IF_ERROR(send(std::exchange(page, {})));
+          FRG_ASSIGN_OR_RETURN(const pb::Job job, engine_.Get(std::to_string(id)));
+          *page.add_flows() = job.flow();
+        }
+        return send(page);
+      }
+      pb::ListFlowsRequest list;
+      list.set_sweep(request->sweep());
+      list.mutable_page()->set_page_size(kRowsPerPart);
+      do {
+        FRG_ASSIGN_OR_RETURN(page, engine_.ListFlows(list));
+        FRG_RETURN_IF_ERROR(send(page));
+        list.mutable_page()->set_page_token(page.next_page_token());
+      } while (!page.next_page_token().empty());
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Shutdown(Context* /*context*/, const Empty* /*request*/, Empty* /*empty*/) override {
+    kill(getpid(), SIGTERM);
+    return grpc::Status::OK;
+  }
+
+  grpc::Status GetStatus(Context* context, const Empty* /*empty*/,
+                         pb::DaemonStatus* status) override {
+    return Answer(context, status, [&] { return engine_.Status(); });
+  }
+
+  grpc::Status ReadFlow(Context* context, const pb::ReadFlowRequest* request,
+                        grpc::ServerWriter<pb::DataPart>* writer) override {
+    return Handle(context, [&] {
+      return ExportFlow(engine_, *request, WhileWanted(context), SenderTo(context, writer));
+    });
+  }
+
+  grpc::Status ReadFlows(Context* context, const pb::ReadFlowsRequest* request,
+                         grpc::ServerWriter<pb::DataPart>* writer) override {
+    for (const pb::ReadFlowRequest& flow : request->flows()) {
+      if (grpc::Status status = ReadFlow(context, &flow, writer); !status.ok()) return status;
+    }
+    return grpc::Status::OK;
+  }
+
+  grpc::Status Import(Context* context, grpc::ServerReader<pb::ImportPart>* reader,
+                      pb::Sweep* sweep) override {
+    return Answer(context, sweep, [&]() -> absl::StatusOr<pb::Sweep> {
+      Importer importer(engine_, WhileWanted(context));
+      for (pb::ImportPart part; !importer.done();) {
+        if (!stalls_.Transfer(*context, [&] { return reader->Read(&part); })) {
+          return Invalid("the import has no end part; nothing was stored");
+        }
+        FRG_RETURN_IF_ERROR(importer.Add(part));
+      }
+      return engine_.sweeps().Get(importer.name());
+    });
+  }
+
+  grpc::Status Backup(Context* context, const Empty* /*empty*/,
+                      grpc::ServerWriter<pb::FileChunk>* writer) override {
+    return Handle(context, [&] {
+      return engine_.Backup(WhileWanted(context), [&](const std::string& data) {
+        pb::FileChunk chunk;
+        chunk.set_data(data);
+        return Written(writer->Write(chunk));
+      });
+    });
+  }
+
+  grpc::Status Decompose(Context* context, const pb::DecomposeRequest* request,
+                         grpc::ServerWriter<pb::DataPart>* writer) override {
+    return Handle(context, [&] {
+      return DecomposeFlows({engine_, WhileWanted(context)}, *request, SenderTo(context, writer));
+    });
+  }
+
+  grpc::Status Train(Context* context, const pb::TrainRequest* request, pb::Model* model) override {
+    return Answer(context, model, [&] { return names_.Train(*request, WhileWanted(context)); });
+  }
+
+  grpc::Status Predict(Context* context, const pb::PredictRequest* request,
+                       grpc::ServerWriter<pb::DataPart>* writer) override {
+    return Handle(context, [&] {
+      FRG_ASSIGN_OR_RETURN(const auto surrogate, models_.Load(request->model()));
+      return frg::Predict({engine_, WhileWanted(context)}, fallback_, *surrogate, *request,
+                          SenderTo(context, writer));
+    });
+  }
+
+  grpc::Status Analyse(Context* context, const pb::AnalyseRequest* request,
+                       pb::Analysis* analysis) override {
+    return Answer(context, analysis,
+                  [&] { return frg::Analyse(*OrThrow(models_.Load(request->model())), *request); });
+  }
+
+  grpc::Status ListModels(Context* context, const pb::Page* page,
+                          pb::ListModelsResponse* response) override {
+    return Answer(context, response, [&] { return models_.List(*page); });
+  }
+
+  grpc::Status ExportModel(Context* context, const pb::JobRequest* request,
+                           grpc::ServerWriter<pb::DataPart>* writer) override {
+    return Handle(context, [&] {
+      FRG_ASSIGN_OR_RETURN(const auto surrogate, models_.Load(request->id()));
+      pb::DataPart part;
+      FRG_ASSIGN_OR_RETURN(*part.mutable_model(), models_.ForExport(*surrogate));
+      FRG_RETURN_IF_ERROR(Written(writer->Write(part)));
+      return SendArrays(surrogate->Save(), [&](const pb::ArrayChunk& chunk) {
+        *part.mutable_chunk() = chunk;
+        return Written(writer->Write(part));
+      });
+    });
+  }
+
+  grpc::Status ImportModel(Context* context, grpc::ServerReader<pb::DataPart>* reader,
+                           pb::Model* model) override {
+    return Answer(context, model, [&]() -> absl::StatusOr<pb::Model> {
+      pb::DataPart header;
+      if (!reader->Read(&header) || !header.has_model()) {
+        return Invalid("the stream must start with the model");
+      }
+      ArrayCollector collector(engine_.scheduler().memory_budget() / 4);
+      for (pb::DataPart part; reader->Read(&part);)
+        FRG_RETURN_IF_ERROR(collector.Add(part.chunk()));
+      FRG_ASSIGN_OR_RETURN(Arrays arrays, std::move(collector).Finish());
+      return models_.Import(header.model(), std::move(arrays));
+    });
+  }
+
+ private:
+  KeepGoing WhileWanted(Context* context) const {
+    return [this, context] {
+      if (stopping_) return absl::UnavailableError("the daemon is stopping");
+      return context->IsCancelled() ? absl::CancelledError("the caller has left")
+                                    : absl::OkStatus();
+    };
+  }
+
+  // Runs `body` until the call is no longer wanted.
+  template <typename Body>
+  grpc::Status Handle(Context* context, const Body& body) const {
+    return ToGrpc(Stoppable(WhileWanted(context), body));
+  }
+
+  // The same for one that gives the response.
+  template <typename Response, typename Body>
+  grpc::Status Answer(Context* context, Response* response, const Body& body) const {
+    return Handle(context, [&] {
+      FRG_ASSIGN_OR_RETURN(*response, body());
+      return absl::OkStatus();
+    });
+  }
+
+  // Small parts are not coalesced: with set_buffer_hint, a synchronous Write stalls.
+  ArraySender SenderTo(Context* context, grpc::ServerWriter<pb::DataPart>* writer) {
+    return ArraySender([=, this](const pb::DataPart& part) {
+      return Written(stalls_.Transfer(*context, [&] { return writer->Write(part); }));
+    });
+  }
+
+  Engine& engine_;
+  Models models_;
+  JobDirectory directory_;
+  DefaultNames names_;
+  Fallback fallback_;
+  StallWatch stalls_;
+  std::atomic<bool> stopping_ = false;
+};
+
 }  // namespace
 
-Service::Service(Engine& engine)
-    : engine_(engine),
-      models_(engine),
-      directory_(engine, models_),
-      names_(engine, models_, directory_),
-      fallback_(engine),
-      stalls_([&engine](std::thread::id call) { return engine.scheduler().IsHeldUpBy(call); }) {}
-
-// Small parts are not coalesced: with set_buffer_hint, a synchronous Write stalls.
-ArraySender Service::SenderTo(Context* context, grpc::ServerWriter<pb::DataPart>* writer) {
-  return ArraySender([=, this](const pb::DataPart& part) {
-    return Written(stalls_.Transfer(*context, [&] { return writer->Write(part); }));
-  });
-}
-
-void Service::Stop() {
-  stopping_ = true;
-  engine_.changes().Notify();
-}
-
-KeepGoing Service::WhileWanted(Context* context) const {
-  return [this, context] {
-    if (stopping_) return absl::UnavailableError("the daemon is stopping");
-    return context->IsCancelled() ? absl::CancelledError("the caller has left") : absl::OkStatus();
-  };
-}
-
-template <typename Body>
-grpc::Status Service::Handle(Context* context, const Body& body) const {
-  return ToGrpc(Stoppable(WhileWanted(context), body));
-}
-
-template <typename Response, typename Body>
-grpc::Status Service::Answer(Context* context, Response* response, const Body& body) const {
-  return Handle(context, [&] {
-    FRG_ASSIGN_OR_RETURN(*response, body());
-    return absl::OkStatus();
-  });
-}
-
-grpc::Status Service::Submit(Context* context, const pb::SubmitRequest* request, pb::Flow* flow) {
-  return Answer(context, flow, [&]() -> absl::StatusOr<pb::Flow> {
-    const pb::Check check = request->converge() ? pb::CONVERGING : pb::CHECK_UNSPECIFIED;
-    FRG_ASSIGN_OR_RETURN(FlowRecord record,
-                         engine_.queue().Prepare(request->parameters(), request->keep(), check));
-    return engine_.queue().Submit(std::move(record), request->request_id());
-  });
-}
-
-grpc::Status Service::CreateSweep(Context* context, const pb::CreateSweepRequest* request,
-                                  pb::Sweep* sweep) {
-  return Answer(context, sweep, [&] { return names_.CreateSweep(*request, WhileWanted(context)); });
-}
-
-grpc::Status Service::ListSolvers(Context* /*context*/, const Empty* /*empty*/,
-                                  pb::ListSolversResponse* response) {
-  for (const Solver& solver : Solvers()) *response->add_solvers() = solver.description;
-  return grpc::Status::OK;
-}
-
-grpc::Status Service::DefineSystem(Context* context, const pb::DefineSystemRequest* request,
-                                   pb::SystemInfo* info) {
-  return Answer(context, info, [&]() -> absl::StatusOr<pb::SystemInfo> {
-    if (const std::optional<pb::SystemInfo> question = AskForFiles(*request)) return *question;
-    const auto shown = engine_.scheduler().Show([] { return "a system is being read"; });
-    FRG_ASSIGN_OR_RETURN(const System::Pointer system, engine_.systems().Define(*request));
-    return Describe(request->name(), *system);
-  });
-}
-
-grpc::Status Service::SummariseSystem(Context* context, const pb::Parameters* request,
-                                      pb::SystemSummary* summary) {
-  return Answer(context, summary, [&] {
-    const auto shown = engine_.scheduler().Show([] { return "a system is being looked at"; });
-    return Summarise(*request, engine_.systems().Finder());
-  });
-}
-
-grpc::Status Service::ListSystems(Context* context, const Empty* /*empty*/,
-                                  pb::ListSystemsResponse* response) {
-  return Answer(context, response, ListBuiltInSystems);
-}
-
-grpc::Status Service::GetBands(Context* context, const pb::BandsRequest* request,
-                               pb::Bands* bands) {
-  return Answer(context, bands,
-                [&] { return ComputeBands(*request, engine_, WhileWanted(context)); });
-}
-
-grpc::Status Service::Get(Context* context, const pb::JobRequest* request, pb::Job* job) {
-  return Answer(context, job, [&] { return directory_.Get(request->id()); });
-}
-
-grpc::Status Service::Watch(Context* context, const pb::JobRequest* request,
-                            grpc::ServerWriter<pb::Job>* writer) {
-  return Handle(context, [&] {
-    return directory_.Watch(request->id(), WhileWanted(context),
-                            [&](const pb::Job& job) { return Written(writer->Write(job)); });
-  });
-}
-
-grpc::Status Service::Cancel(Context* context, const pb::JobRequest* request, pb::Job* job) {
-  return Answer(context, job, [&] { return directory_.Cancel(request->id()); });
-}
-
-grpc::Status Service::Delete(Context* context, const pb::JobRequest* request, Empty* /*empty*/) {
-  return Handle(context, [&] { return directory_.Remove(request->id(), WhileWanted(context)); });
-}
-
-grpc::Status Service::ListFlows(Context* context, const pb::ListFlowsRequest* request,
-                                pb::ListFlowsResponse* response) {
-  return Answer(context, response, [&] { return engine_.ListFlows(*request); });
-}
-
-grpc::Status Service::ListSweeps(Context* context, const pb::Page* page,
-                                 pb::ListSweepsResponse* response) {
-  return Answer(context, response, [&] { return engine_.ListSweeps(*page); });
-}
-
-grpc::Status Service::GetTable(Context* context, const pb::TableRequest* request,
-                               grpc::ServerWriter<pb::FlowTable>* writer) {
-  constexpr int kRowsPerPart = 1000;
-  const auto send = [&](const pb::ListFlowsResponse& page) {
-    return Written(writer->Write(ToColumns(page.flows())));
-  };
-  return Handle(context, [&] {
-    if (request->sweep().empty() == request->flows().empty()) {
-      return Invalid("give either a sweep or flows");
-    }
-    pb::ListFlowsResponse page;
-    if (request->sweep().empty()) {
-      for (uint32_t id : request->flows()) {
-        if (page.flows_size() == kRowsPerPart) FRG_RETURN_IF_ERROR(send(std::exchange(page, {})));
-        FRG_ASSIGN_OR_RETURN(const pb::Job job, engine_.Get(std::to_string(id)));
-        *page.add_flows() = job.flow();
-      }
-      return send(page);
-    }
-    pb::ListFlowsRequest list;
-    list.set_sweep(request->sweep());
-    list.mutable_page()->set_page_size(kRowsPerPart);
-    do {
-      FRG_ASSIGN_OR_RETURN(page, engine_.ListFlows(list));
-      FRG_RETURN_IF_ERROR(send(page));
-      list.mutable_page()->set_page_token(page.next_page_token());
-    } while (!page.next_page_token().empty());
-    return absl::OkStatus();
-  });
-}
-
-grpc::Status Service::Shutdown(Context* /*context*/, const Empty* /*request*/, Empty* /*empty*/) {
-  kill(getpid(), SIGTERM);
-  return grpc::Status::OK;
-}
-
-grpc::Status Service::GetStatus(Context* context, const Empty* /*empty*/,
-                                pb::DaemonStatus* status) {
-  return Answer(context, status, [&] { return engine_.Status(); });
-}
-
-grpc::Status Service::ReadFlow(Context* context, const pb::ReadFlowRequest* request,
-                               grpc::ServerWriter<pb::DataPart>* writer) {
-  return Handle(context, [&] {
-    return ExportFlow(engine_, *request, WhileWanted(context), SenderTo(context, writer));
-  });
-}
-
-grpc::Status Service::ReadFlows(Context* context, const pb::ReadFlowsRequest* request,
-                                grpc::ServerWriter<pb::DataPart>* writer) {
-  for (const pb::ReadFlowRequest& flow : request->flows()) {
-    if (grpc::Status status = ReadFlow(context, &flow, writer); !status.ok()) return status;
-  }
-  return grpc::Status::OK;
-}
-
-grpc::Status Service::Import(Context* context, grpc::ServerReader<pb::ImportPart>* reader,
-                             pb::Sweep* sweep) {
-  return Answer(context, sweep, [&]() -> absl::StatusOr<pb::Sweep> {
-    Importer importer(engine_, WhileWanted(context));
-    for (pb::ImportPart part; !importer.done();) {
-      if (!stalls_.Transfer(*context, [&] { return reader->Read(&part); })) {
-        return Invalid("the import has no end part; nothing was stored");
-      }
-      FRG_RETURN_IF_ERROR(importer.Add(part));
-    }
-    return engine_.sweeps().Get(importer.name());
-  });
-}
-
-grpc::Status Service::Backup(Context* context, const Empty* /*empty*/,
-                             grpc::ServerWriter<pb::FileChunk>* writer) {
-  return Handle(context, [&] {
-    return engine_.Backup(WhileWanted(context), [&](const std::string& data) {
-      pb::FileChunk chunk;
-      chunk.set_data(data);
-      return Written(writer->Write(chunk));
-    });
-  });
-}
-
-grpc::Status Service::Decompose(Context* context, const pb::DecomposeRequest* request,
-                                grpc::ServerWriter<pb::DataPart>* writer) {
-  return Handle(context, [&] {
-    return DecomposeFlows({engine_, WhileWanted(context)}, *request, SenderTo(context, writer));
-  });
-}
-
-grpc::Status Service::Train(Context* context, const pb::TrainRequest* request, pb::Model* model) {
-  return Answer(context, model, [&] { return names_.Train(*request, WhileWanted(context)); });
-}
-
-grpc::Status Service::Predict(Context* context, const pb::PredictRequest* request,
-                              grpc::ServerWriter<pb::DataPart>* writer) {
-  return Handle(context, [&] {
-    FRG_ASSIGN_OR_RETURN(const auto surrogate, models_.Load(request->model()));
-    return frg::Predict({engine_, WhileWanted(context)}, fallback_, *surrogate, *request,
-                        SenderTo(context, writer));
-  });
-}
-
-grpc::Status Service::Analyse(Context* context, const pb::AnalyseRequest* request,
-                              pb::Analysis* analysis) {
-  return Answer(context, analysis,
-                [&] { return frg::Analyse(*OrThrow(models_.Load(request->model())), *request); });
-}
-
-grpc::Status Service::ListModels(Context* context, const pb::Page* page,
-                                 pb::ListModelsResponse* response) {
-  return Answer(context, response, [&] { return models_.List(*page); });
-}
-
-grpc::Status Service::ExportModel(Context* context, const pb::JobRequest* request,
-                                  grpc::ServerWriter<pb::DataPart>* writer) {
-  return Handle(context, [&] {
-    FRG_ASSIGN_OR_RETURN(const auto surrogate, models_.Load(request->id()));
-    pb::DataPart part;
-    FRG_ASSIGN_OR_RETURN(*part.mutable_model(), models_.ForExport(*surrogate));
-    FRG_RETURN_IF_ERROR(Written(writer->Write(part)));
-    return SendArrays(surrogate->Save(), [&](const pb::ArrayChunk& chunk) {
-      *part.mutable_chunk() = chunk;
-      return Written(writer->Write(part));
-    });
-  });
-}
-
-grpc::Status Service::ImportModel(Context* context, grpc::ServerReader<pb::DataPart>* reader,
-                                  pb::Model* model) {
-  return Answer(context, model, [&]() -> absl::StatusOr<pb::Model> {
-    pb::DataPart header;
-    if (!reader->Read(&header) || !header.has_model()) {
-      return Invalid("the stream must start with the model");
-    }
-    ArrayCollector collector(engine_.scheduler().memory_budget() / 4);
-    for (pb::DataPart part; reader->Read(&part);) FRG_RETURN_IF_ERROR(collector.Add(part.chunk()));
-    FRG_ASSIGN_OR_RETURN(Arrays arrays, std::move(collector).Finish());
-    return models_.Import(header.model(), std::move(arrays));
-  });
-}
+std::unique_ptr<Service> NewService(Engine& engine) { return std::make_unique<Handlers>(engine); }
 
 }  // namespace frg
