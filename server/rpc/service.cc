@@ -33,7 +33,6 @@ class Handlers final : public Service {
       : engine_(engine),
         models_(engine),
         directory_(engine, models_),
-        names_(engine, models_, directory_),
         fallback_(engine),
         stalls_([&engine](std::thread::id call) { return engine.scheduler().IsHeldUpBy(call); }) {}
 
@@ -54,7 +53,7 @@ class Handlers final : public Service {
   grpc::Status CreateSweep(Context* context, const pb::CreateSweepRequest* request,
                            pb::Sweep* sweep) override {
     return Answer(context, sweep,
-                  [&] { return names_.CreateSweep(*request, WhileWanted(context)); });
+                  [&] { return directory_.CreateSweep(*request, WhileWanted(context)); });
   }
 
   grpc::Status ListSolvers(Context* /*context*/, const Empty* /*empty*/,
@@ -211,7 +210,7 @@ class Handlers final : public Service {
   }
 
   grpc::Status Train(Context* context, const pb::TrainRequest* request, pb::Model* model) override {
-    return Answer(context, model, [&] { return names_.Train(*request, WhileWanted(context)); });
+    return Answer(context, model, [&] { return directory_.Train(*request, WhileWanted(context)); });
   }
 
   grpc::Status Predict(Context* context, const pb::PredictRequest* request,
@@ -297,7 +296,6 @@ class Handlers final : public Service {
   Engine& engine_;
   Models models_;
   JobDirectory directory_;
-  DefaultNames names_;
   Fallback fallback_;
   StallWatch stalls_;
   std::atomic<bool> stopping_ = false;
