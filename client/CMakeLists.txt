@@ -1,17 +1,17 @@
 # The connection and the reading of typed input, which the tests use too.
-add_library(frg_client daemon.cc points_file.cc system_file.cc system_report.cc table.cc text_lines.cc values.cc)
+add_library(frg_client daemon.cc points_file.cc system_file.cc table.cc text_lines.cc values.cc)
 target_link_libraries(frg_client PUBLIC frg_common frg_stubs Boost::headers)
 
 add_subdirectory(plot)
 
 add_executable(frgctl
   context.cc grid_options.cc interrupt.cc main.cc model_report.cc progress.cc report.cc tables.cc
-  commands/converge.cc commands/daemon_commands.cc commands/data_commands.cc
+  commands/daemon_commands.cc commands/data_commands.cc
   commands/dmd_command.cc commands/import_command.cc commands/job_commands.cc
   commands/list_commands.cc commands/model_commands.cc commands/output_options.cc
   commands/system_commands.cc
   files/array_file.cc files/csv_file.cc files/export_reader.cc files/hdf5.cc files/hdf5_file.cc
-  files/model_reader.cc files/neuralfrg_file.cc files/neuralfrg_reader.cc files/npy_file.cc)
+  files/neuralfrg_file.cc files/neuralfrg_reader.cc files/npy_file.cc)
 target_link_libraries(frgctl PRIVATE frg_plot frg_client CLI11::CLI11 HDF5::HDF5)
 target_compile_options(frgctl PRIVATE -O1)  # it waits for the daemon, and this builds much faster
 install(TARGETS frgctl)

@@ -8,7 +8,6 @@
 
 #include "absl/strings/match.h"
 #include "common/descriptions.h"
-#include "common/grpc_status.h"
 #include "common/status.h"
 
 namespace frg {
@@ -95,7 +94,9 @@ void Daemon::Check(const grpc::Status& status) const {
     throw StatusError(
         absl::FailedPreconditionError("the daemon is too old for this; upgrade frgd"));
   }
-  if (status.error_code() != grpc::UNAVAILABLE) throw StatusError(FromGrpc(status));
+  if (status.error_code() != grpc::UNAVAILABLE) {
+    throw StatusError({static_cast<absl::StatusCode>(status.error_code()), status.error_message()});
+  }
   const std::string address = HostAndPort(connection_.host(), connection_.port());
   throw StatusError(absl::UnavailableError(
       absl::StrContains(status.error_message(), "unknown certificate")

@@ -4,7 +4,6 @@
 #include "absl/strings/str_join.h"
 #include "client/context.h"
 #include "client/files/export_reader.h"
-#include "client/files/model_reader.h"
 #include "client/files/neuralfrg_reader.h"
 #include "client/progress.h"
 #include "client/report.h"

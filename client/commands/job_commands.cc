@@ -1,10 +1,10 @@
 // submit, sweep, show, watch, cancel and rm.
 #include <google/protobuf/struct.pb.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "absl/strings/ascii.h"
-#include "client/commands/converge.h"
 #include "client/context.h"
 #include "client/grid_options.h"
 #include "client/model_report.h"
@@ -30,6 +30,32 @@ struct JobOptions {
     return level;
   }
 };
+
+// Prints the findings of a flow that has converged, each as a flow that can be shown and exported.
+void PrintConvergence(Context& context, const pb::Flow& flow, bool csv) {
+  pb::Convergence result;
+  CopyResult(flow, result);
+  if (flow.has_spread()) result.set_spread(flow.spread());
+  if (flow.has_critical_scale()) result.set_critical_scale(flow.critical_scale());
+  result.set_orders_agree(std::ranges::all_of(flow.findings(), [&](const pb::Finding& finding) {
+    return finding.leading() == flow.findings(0).leading();
+  }));
+  for (const pb::Finding& finding : flow.findings()) {
+    pb::Flow& row = *result.add_flows();
+    if (finding.resolution() == flow.findings().rbegin()->resolution()) row = flow;
+    row.clear_findings();
+    row.set_state(pb::SUCCEEDED);
+    *row.mutable_parameters() = finding.parameters();
+    CopyResult(finding, row);
+    if (row.diverged()) row.set_critical_scale(row.final_scale());
+  }
+  context.Output(result, [&] {
+    PrintFlows({result.flows().begin(), result.flows().end()}, csv, std::cout);
+    if (csv) return;
+    PrintOutcome(flow, std::cout);
+    std::cout << CheckSentence(flow) << "\n";
+  });
+}
 
 void PrintJob(Context& context, pb::Job job, const JobOptions& options, bool with_modes) {
   if (job.has_model()) {

@@ -20,6 +20,7 @@ std::string TextOf(const google::protobuf::Message& request) {
 absl::StatusOr<pb::Sweep> JobDirectory::CreateSweep(pb::CreateSweepRequest request,
                                                     const KeepGoing& keep_going) const {
   const auto create = [&]() -> absl::StatusOr<pb::Sweep> {
+    // Converging a sweep that exists changes its flows.
     if (request.converge()) FRG_RETURN_IF_ERROR(models_.CheckSweepUnused(request.name()));
     return engine_.sweeps().Create(request, keep_going);
   };

@@ -5,7 +5,6 @@
 #include <atomic>
 #include <csignal>
 
-#include "common/grpc_status.h"
 #include "common/result_rows.h"
 #include "server/analysis/catalogue.h"
 #include "server/analysis/directory.h"
@@ -274,7 +273,10 @@ class Handlers final : public Service {
   // Runs `body` until the call is no longer wanted.
   template <typename Body>
   grpc::Status Handle(Context* context, const Body& body) const {
-    return ToGrpc(Stoppable(WhileWanted(context), body));
+    const absl::Status status = Stoppable(WhileWanted(context), body);
+    // gRPC replaces a status whose text is over 8 KB by another error.
+    return {static_cast<grpc::StatusCode>(status.code()),
+            std::string(status.message().substr(0, 2000))};
   }
 
   // The same for one that gives the response.

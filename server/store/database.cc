@@ -1,7 +1,10 @@
 #include "server/store/database.h"
 
+#include <fcntl.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <thread>
 
 #include "absl/strings/match.h"
@@ -58,9 +61,9 @@ absl::Status Translated(absl::FunctionRef<void()> body) {
 }  // namespace
 
 Database::Database(const std::filesystem::path& path)
-    : path_(path), spare_room_(path.parent_path() / "spare-room"), writer_(Connect(path)) {
+    : path_(path), spare_file_(path.parent_path() / "spare-room"), writer_(Connect(path)) {
   CheckSchema(*writer_);
-  spare_room_.Release();
+  ReleaseSpareRoom();
   int growth = 64 << 10;  // without it SQLite ignores the size hint in Commit
   sqlite3_file_control(writer_->getHandle(), "main", SQLITE_FCNTL_CHUNK_SIZE, &growth);
   // The first two take effect only in a new file, and only before WAL is on. Checkpoints are
@@ -77,7 +80,7 @@ Database::Database(const std::filesystem::path& path)
                upgraded));
   }
   OrThrow(upgraded);
-  spare_room_.Take();
+  TakeSpareRoom();
   reader_ = Connect(path);
   reader_->exec("PRAGMA query_only = ON");
 }
@@ -131,8 +134,7 @@ absl::Status Database::EmptyLog() {
 absl::Status Database::Write(Body body, Durability durability) {
   const std::lock_guard lock(write_mutex_);
   const auto attempt = [&] {
-    return spare_room_.Take() ? Commit(body, durability)
-                              : absl::ResourceExhaustedError(kDiskIsFull);
+    return TakeSpareRoom() ? Commit(body, durability) : absl::ResourceExhaustedError(kDiskIsFull);
   };
   absl::Status status = attempt();
   for (bool first = true; IsDiskFull(status); first = false) {
@@ -155,11 +157,30 @@ absl::Status Database::Tidy(Body body, Durability durability) {
   });
 }
 
+bool Database::TakeSpareRoom() {
+  constexpr off_t kBytes = 4 << 20;  // twice the log of the largest commit that frees room
+  constexpr off_t kPiece = 256 << 10;
+  if (has_spare_room_) return true;
+  const int file = open(spare_file_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  if (file < 0 && errno != ENOSPC && errno != EDQUOT) return true;  // says nothing about room
+  off_t taken = 0;
+  while (taken < kBytes && posix_fallocate(file, taken, kPiece) == 0) taken += kPiece;
+  close(file);
+  has_spare_room_ = taken == kBytes;
+  return has_spare_room_;
+}
+
+void Database::ReleaseSpareRoom() {
+  std::error_code missing;
+  std::filesystem::resize_file(spare_file_, 0, missing);
+  has_spare_room_ = false;
+}
+
 absl::Status Database::WithSpareRoom(absl::FunctionRef<absl::Status()> work) {
   const std::lock_guard lock(write_mutex_);
-  spare_room_.Release();
+  ReleaseSpareRoom();
   absl::Status status = work();
-  spare_room_.Take();
+  TakeSpareRoom();
   return status;
 }
 

@@ -16,7 +16,6 @@
 
 #include "absl/functional/function_ref.h"
 #include "common/status.h"
-#include "server/store/spare_room.h"
 
 namespace frg {
 
@@ -75,12 +74,17 @@ class Database {
   absl::Status Commit(Body body, Durability durability);
   absl::Status EmptyLog();
   void CheckNotDeleted() const;
+  // Takes as much as there is, and says whether that is all of it.
+  bool TakeSpareRoom();
+  void ReleaseSpareRoom();
 
   std::filesystem::path path_;
+  std::filesystem::path
+      spare_file_;  // holds room for the work that must go on when the disk is full
   std::function<bool()> make_room_;
   std::recursive_mutex write_mutex_;
   std::mutex read_mutex_;
-  SpareRoom spare_room_;
+  bool has_spare_room_ = false;
   std::unique_ptr<Sql> writer_, reader_;
 };
 

@@ -1,7 +1,6 @@
-#include "server/surrogate/correction.h"
-
 #include "common/numbers.h"
 #include "server/surrogate/endings.h"
+#include "server/surrogate/parts.h"
 
 namespace frg {
 namespace {

@@ -31,4 +31,9 @@ struct Surrogate::Parts {
   Tensor spacing;          // from each training flow to the nearest other
 };
 
+// Fills in a modal model's parts for its trained network, but for the estimate's calibration.
+// `coefficients` are the examples', as (flows, snapshots, components).
+void FitCorrection(const pb::Model& model, const ReducedExamples& examples,
+                   const Tensor& coefficients, Surrogate::Parts& parts);
+
 }  // namespace frg

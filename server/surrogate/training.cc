@@ -2,7 +2,6 @@
 
 #include <torch/cuda.h>
 
-#include "server/surrogate/correction.h"
 #include "server/surrogate/endings.h"
 #include "server/surrogate/losses.h"
 #include "server/surrogate/optimizer.h"

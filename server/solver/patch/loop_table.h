@@ -17,16 +17,37 @@
 
 #include <array>
 #include <atomic>
+#include <cstdint>
 #include <stop_token>
+#include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "server/numerics/arrays.h"
+#include "server/solver/patch/square_lattice/band.h"
 #include "server/solver/patch/square_lattice/patch_rule.h"
 #include "server/solver/patch/square_lattice/patches.h"
-#include "server/solver/patch/square_lattice/transfers.h"
 #include "server/solver/regulator.h"
 
 namespace frg {
+
+// A momentum transfer q, as the stored transfer `index` and the group element that takes q there:
+// L(q, n) = L(stored, g n).
+struct Transfer {
+  int index;
+  int g;
+};
+
+// The momentum transfers that differ beyond symmetry.
+class TransferSet {
+ public:
+  Transfer Add(Momentum q);
+  const std::vector<Momentum>& stored() const { return stored_; }
+
+ private:
+  std::vector<Momentum> stored_;  // with 0 <= qy <= qx <= pi
+  absl::flat_hash_map<std::pair<int64_t, int64_t>, int> indices_;
+};
 
 // The loops at one scale. Rows are indexed by slot, and belong to the stored transfer.
 struct Loops {
