@@ -39,8 +39,8 @@ void Attach(const pb::SystemInfo& question, const fs::path& folder,
     }
     if (!folders.contains(path.parent_path()) || name.size() > kLongestFileName ||
         !std::regex_match(path.filename().string(), kKnownEnding)) {
-      throw StatusError(Invalid(request.name(), ": wannier90 must name a _hr.dat or a _tb.dat, ",
-                                "and crpa files that end in .dat, .Wmat or .Jmat"));
+      Refuse(request.name(), ": wannier90 must name a _hr.dat or a _tb.dat, ",
+             "and crpa files that end in .dat, .Wmat or .Jmat");
     }
     const bool is_spare = std::ranges::count(question.spare_files(), name) > 0;
     if (is_spare && request.ByteSizeLong() + fs::file_size(folder / path) > kMaxFilesBytes)
@@ -49,13 +49,12 @@ void Attach(const pb::SystemInfo& question, const fs::path& folder,
     file.set_name(name);
     file.set_text(OrThrow(ReadWholeFile(folder / path, kMaxFilesBytes)));
     if (request.ByteSizeLong() > kMaxFilesBytes) {
-      throw StatusError(Invalid(request.name(), ": it and its Wannier90 files exceed ",
-                                kMaxFilesBytes >> 20, " MiB together"));
+      Refuse(request.name(), ": it and its Wannier90 files exceed ", kMaxFilesBytes >> 20,
+             " MiB together");
     }
   }
   if (request.files().empty()) {
-    throw StatusError(Invalid(request.name(), ": the file ",
-                              question.wanted_files(0).substr(0, 200), " is missing"));
+    Refuse(request.name(), ": the file ", question.wanted_files(0).substr(0, 200), " is missing");
   }
 }
 

@@ -29,7 +29,7 @@ AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)), tar
   const bool exists = stat(path_.c_str(), &old) == 0;
   if (exists ? access(path_.c_str(), W_OK) != 0 : errno != ENOENT) throw StatusError(WriteError());
   if (exists && !S_ISREG(old.st_mode)) {
-    throw StatusError(Invalid("cannot write ", path_.string(), ": it is not a regular file"));
+    Refuse("cannot write ", path_.string(), ": it is not a regular file");
   }
   while (is_symlink(target_)) target_ = target_.parent_path() / read_symlink(target_);
   partial_ =

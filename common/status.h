@@ -46,6 +46,12 @@ class StatusError : public std::runtime_error {
   absl::Status status_;
 };
 
+// Throws Invalid(parts...).
+template <typename... Parts>
+[[noreturn]] void Refuse(const Parts&... parts) {
+  throw StatusError(Invalid(parts...));
+}
+
 inline void OrThrow(const absl::Status& status) {
   if (!status.ok()) throw StatusError(status);
 }

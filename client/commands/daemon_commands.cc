@@ -87,15 +87,15 @@ void Start(Context& context, StartOptions& options) {
   if (!status) {
     if (fs::absolute(context.connection_file()).lexically_normal() !=
         fs::absolute(ConnectionFile(home)).lexically_normal()) {
-      throw StatusError(Invalid("start takes its folder from FRG_HOME, and not from --connect"));
+      Refuse("start takes its folder from FRG_HOME, and not from --connect");
     }
     umask(0077);
     std::error_code reported_below;
     fs::create_directories(home, reported_below);
     const int file = open(log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (file < 0) {
-      throw StatusError(Invalid("FRG_HOME is ", home.string(), ", but must be a folder that you ",
-                                "can write to (", std::strerror(errno), ")"));
+      Refuse("FRG_HOME is ", home.string(), ", but must be a folder that you ", "can write to (",
+             std::strerror(errno), ")");
     }
     const absl::Cleanup unlock = [&] { close(file); };
     // Of several commands at once, the first starts the daemon and the others find it.

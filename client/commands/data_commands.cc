@@ -50,8 +50,8 @@ std::vector<pb::Flow> FlowsToExport(Context& context, const pb::Job& job, bool p
 // Evenly spaced over all the flows.
 std::vector<double> CommonTimes(const std::vector<pb::Flow>& flows, const pb::Sampling& sampling) {
   if (sampling.snapshots() < 2 || sampling.snapshots() > kMaxSnapshots) {
-    throw StatusError(Invalid("layout is neuralfrg, which takes 2 to ", kMaxSnapshots,
-                              " --snapshots, no --scale, and a .h5 file"));
+    Refuse("layout is neuralfrg, which takes 2 to ", kMaxSnapshots,
+           " --snapshots, no --scale, and a .h5 file");
   }
   double start = flows.front().start_time();
   double stop = start;
@@ -64,7 +64,7 @@ std::vector<double> CommonTimes(const std::vector<pb::Flow>& flows, const pb::Sa
 
 void ExportModel(Context& context, const DataOptions& options) {
   if (KindOf(options.output.path) != FileKind::kHdf5) {
-    throw StatusError(Invalid("output is for a model, so must end in .h5"));
+    Refuse("output is for a model, so must end in .h5");
   }
   const auto file = options.output.Open();
   context.daemon().Stream(&Daemon::Stub::ExportModel, JobNamed(options.id),
@@ -81,11 +81,9 @@ void Export(Context& context, DataOptions& options) {
   const std::vector<pb::Flow> flows = FlowsToExport(context, job, options.partial);
   const bool common = options.layout == "neuralfrg";
   const bool on_patches = flows.front().parameters().has_nk();
-  if (common && !on_patches) {
-    throw StatusError(Invalid("layout is neuralfrg, which holds vertices on patches alone"));
-  }
+  if (common && !on_patches) Refuse("layout is neuralfrg, which holds vertices on patches alone");
   if (options.no_vertices && (common || kind == FileKind::kNpy)) {
-    throw StatusError(Invalid("--no-vertices would leave nothing in this kind of file"));
+    Refuse("--no-vertices would leave nothing in this kind of file");
   }
   // Couplings between bonds take megabytes for each snapshot.
   OutputOptions& output = options.output;
@@ -142,8 +140,7 @@ void Backup(Context& context, DataOptions& options) {
   umask(0077);
   const AtomicFile file(options.output.path);
   if (std::filesystem::exists(file.target().parent_path() / "frg.db-wal")) {
-    throw StatusError(
-        Invalid("output is in a running daemon's FRG_HOME, but a backup belongs elsewhere"));
+    Refuse("output is in a running daemon's FRG_HOME, but a backup belongs elsewhere");
   }
   std::ofstream out(file.partial(), std::ios::binary);
   const auto check = [&] { OrThrow(out ? absl::OkStatus() : file.WriteError()); };

@@ -70,10 +70,10 @@ void Import(Context& context, ImportOptions& options) {
   const Contents contents = ContentsOf(options.file);
   if (options.name.empty()) {
     options.name = options.file.stem().string();
-    if (!Utf8()(options.name).empty()) throw StatusError(Invalid("give --name for this file"));
+    if (!Utf8()(options.name).empty()) Refuse("give --name for this file");
   }
   if (contents != Contents::kForeign && !options.input_names.empty()) {
-    throw StatusError(Invalid("inputs is for the NeuralFRG layout, and this file names its own"));
+    Refuse("inputs is for the NeuralFRG layout, and this file names its own");
   }
   if (contents == Contents::kModel) return ImportModel(context, options);
   Daemon& daemon = context.daemon();

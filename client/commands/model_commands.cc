@@ -30,7 +30,7 @@ void Train(Context& context, TrainOptions& options) {
   options.box.DefineSystem(context.daemon());
   if (const std::optional<pb::Box> box = options.box.Box()) *request.mutable_box() = *box;
   if (request.has_budget() && !request.has_box() && !request.has_target_error()) {
-    throw StatusError(Invalid("budget is for a box, or for --target-error"));
+    Refuse("budget is for a box, or for --target-error");
   }
   pb::Job job;
   *job.mutable_model() = context.daemon().Ask(&Daemon::Stub::Train, request);

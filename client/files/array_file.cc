@@ -42,7 +42,7 @@ FileKind KindOf(const std::filesystem::path& path) {
   if (extension == ".npy") return FileKind::kNpy;
   if (extension == ".csv") return FileKind::kCsv;
   if (extension == ".h5" || extension == ".hdf5") return FileKind::kHdf5;
-  throw StatusError(Invalid("output is ", path.string(), ", but must end in .npy, .csv or .h5"));
+  Refuse("output is ", path.string(), ", but must end in .npy, .csv or .h5");
 }
 
 }  // namespace frg

@@ -15,8 +15,7 @@ class CsvFile final : public ArrayFile {
  private:
   void Begin(const pb::DataPart& header) override {
     if (!header.has_flow() || header.flow().imported()) {
-      throw StatusError(
-          Invalid("only computed flows have observables for a .csv file; use .npy or .h5"));
+      Refuse("only computed flows have observables for a .csv file; use .npy or .h5");
     }
     WriteRows();
     flow_ = header.flow();

@@ -17,8 +17,7 @@ void CheckFormatVersion(const H5::H5File& file) {
     version.read(H5::PredType::NATIVE_INT, &format);
   }
   if (format > kExportFormat) {
-    throw StatusError(
-        Invalid("it has format version ", format, ", from a newer release; upgrade frgctl"));
+    Refuse("it has format version ", format, ", from a newer release; upgrade frgctl");
   }
 }
 
@@ -36,14 +35,14 @@ std::vector<std::string> GroupsOf(const H5::H5File& file) {
   std::erase_if(names, [](const std::string& name) {
     return !std::ranges::all_of(name, absl::ascii_isdigit);
   });
-  if (names.empty()) throw StatusError(Invalid("it holds no flow"));
+  if (names.empty()) Refuse("it holds no flow");
   return names;
 }
 
 pb::Flow FlowIn(const H5::Group& group) {
   pb::Flow flow;
   if (!FromJson(TextAttribute(group, "json"), flow)) {
-    throw StatusError(Invalid("the attribute json of ", group.getObjName(), " is damaged"));
+    Refuse("the attribute json of ", group.getObjName(), " is damaged");
   }
   return flow;
 }
@@ -55,7 +54,7 @@ bool SendSnapshots(const H5::Group& group, const pb::ImportPart::Header& header,
   const hsize_t count = times.getSpace().getSimpleExtentNpoints();
   const hsize_t n = header.nk();
   if (count > kMaxSnapshots || n > 256 || ShapeOf(vertices) != std::vector{count, n, n, n}) {
-    throw StatusError(Invalid(vertices.getObjName(), " does not fit its times and nk"));
+    Refuse(vertices.getObjName(), " does not fit its times and nk");
   }
   const pb::Flow flow = FlowIn(group);
   pb::ImportPart part;
@@ -77,7 +76,7 @@ bool SendSnapshots(const H5::Group& group, const pb::ImportPart::Header& header,
 
 void CollectArrays(const H5::Group& group, const std::string& prefix, size_t& room,
                    Arrays& arrays) {
-  if (prefix.size() > 100) throw StatusError(Invalid("its groups are nested too deeply"));
+  if (prefix.size() > 100) Refuse("its groups are nested too deeply");
   for (hsize_t i = 0; i < group.getNumObjs(); ++i) {
     const std::string name = group.getObjnameByIdx(i);
     if (group.childObjType(name) == H5O_TYPE_GROUP) {
@@ -86,7 +85,7 @@ void CollectArrays(const H5::Group& group, const std::string& prefix, size_t& ro
     }
     const H5::DataSet dataset = OpenArray(group, name);
     const size_t size = dataset.getSpace().getSimpleExtentNpoints();
-    if (size > room) throw StatusError(Invalid("its arrays are larger than any model's"));
+    if (size > room) Refuse("its arrays are larger than any model's");
     room -= size;
     const std::vector<hsize_t> shape = ShapeOf(dataset);
     Array& array = arrays[prefix + name] = {{shape.begin(), shape.end()}, std::vector<float>(size)};
@@ -108,8 +107,8 @@ Contents ContentsOf(const std::filesystem::path& path) {
     } else if (kind == "flow") {
       contents = Contents::kFlows;
     } else {
-      throw StatusError(Invalid("it is not from `frgctl export`, but holds '", kind.substr(0, 20),
-                                "'; only flows, sweeps and models can be imported"));
+      Refuse("it is not from `frgctl export`, but holds '", kind.substr(0, 20),
+             "'; only flows, sweeps and models can be imported");
     }
   });
   return contents;
@@ -144,7 +143,7 @@ ModelFile ReadModelFile(const std::filesystem::path& path) {
   ModelFile result;
   ReadHdf5(path, [&](const H5::H5File& file) {
     if (!FromJson(TextAttribute(file, "json"), result.model)) {
-      throw StatusError(Invalid("the model's description is damaged"));
+      Refuse("the model's description is damaged");
     }
     size_t room = size_t{1} << 29;  // floats
     CollectArrays(file, "", room, result.arrays);

@@ -78,15 +78,13 @@ void ReadHdf5(const std::filesystem::path& path, absl::FunctionRef<void(const H5
   });
   if (status.ok()) return;
   if (refused_link) {
-    throw StatusError(
-        Invalid(path.string(), ": '", *refused_link, "' is an external or ",
-                "user-defined link, which is not followed; copy its target into the file"));
+    Refuse(path.string(), ": '", *refused_link, "' is an external or ",
+           "user-defined link, which is not followed; copy its target into the file");
   }
   if (IsOpenForWriting(path)) {
-    throw StatusError(
-        Invalid(path.string(), ": another program has it open for writing; close it there"));
+    Refuse(path.string(), ": another program has it open for writing; close it there");
   }
-  throw StatusError(Invalid(path.string(), ": ", status.message()));
+  Refuse(path.string(), ": ", status.message());
 }
 
 std::string TextAttribute(const H5::H5Object& object, const std::string& name) {
@@ -119,20 +117,20 @@ H5::DataSet OpenArray(const H5::Group& parent, const std::string& name) {
   H5::DataSet array = parent.openDataSet(name);
   const H5::DSetCreatPropList layout = array.getCreatePlist();
   if (layout.getLayout() == H5D_VIRTUAL) {
-    throw StatusError(Invalid(array.getObjName(), " is a virtual dataset, whose sources are not ",
-                              "read; copy it into a plain one"));
+    Refuse(array.getObjName(), " is a virtual dataset, whose sources are not ",
+           "read; copy it into a plain one");
   }
   if (layout.getExternalCount() > 0) {
-    throw StatusError(Invalid(array.getObjName(), " has external storage, in other files that are ",
-                              "not read; copy it into a plain dataset"));
+    Refuse(array.getObjName(), " has external storage, in other files that are ",
+           "not read; copy it into a plain dataset");
   }
   for (int i = 0; i < layout.getNfilters(); ++i) {
     std::array<char, 40> name{};
     const H5Z_filter_t filter = H5Pget_filter2(layout.getId(), i, nullptr, nullptr, nullptr,
                                                name.size(), name.data(), nullptr);
     if (H5Zfilter_avail(filter) <= 0) {
-      throw StatusError(Invalid(array.getObjName(), " needs the filter '", name.data(),
-                                "', which frgctl lacks; save it with gzip or no compression"));
+      Refuse(array.getObjName(), " needs the filter '", name.data(),
+             "', which frgctl lacks; save it with gzip or no compression");
     }
   }
   return array;

@@ -27,7 +27,7 @@ double CouplingOf(const pb::Flow& flow, const std::string& name) {
   for (const auto& [known, cell] : Coordinates(flow)) {
     if (known == name) return std::get<double>(cell);
   }
-  throw StatusError(Invalid("flow ", flow.id(), " has no ", name, ", unlike the sweep's first"));
+  Refuse("flow ", flow.id(), " has no ", name, ", unlike the sweep's first");
 }
 
 class NeuralFrgFile final : public ArrayFile {
@@ -43,8 +43,7 @@ class NeuralFrgFile final : public ArrayFile {
     for (const pb::Flow& flow : flows) {
       if (flow.parameters().nk() != flows.front().parameters().nk() ||
           flow.parameters().regulator() != flows.front().parameters().regulator()) {
-        throw StatusError(
-            Invalid("the flows differ in nk or regulator, which this layout cannot hold"));
+        Refuse("the flows differ in nk or regulator, which this layout cannot hold");
       }
       for (const std::string& name : names) couplings.push_back(CouplingOf(flow, name));
     }

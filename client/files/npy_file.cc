@@ -26,8 +26,7 @@ class NpyFile final : public ArrayFile {
     if (!wanted_) return;
     if (shape_.empty()) WriteHeader(shape, complex);
     if (shape != shape_) {
-      throw StatusError(
-          Invalid("the flows differ in nk, mesh or range, so they do not fit one array; use .h5"));
+      Refuse("the flows differ in nk, mesh or range, so they do not fit one array; use .h5");
     }
     FillUpTo(streams_ - 1);
     ++written_;

@@ -88,7 +88,7 @@ class DmdRun {
         flows_(OrThrow(source.Await({request.ids().begin(), request.ids().end()}))),
         count_(request.has_snapshots() ? request.snapshots() : 32) {
     if (flows_.size() > kMaxDmdFlows) {
-      throw StatusError(Invalid("there are ", flows_.size(), " flows, but at most ", kMaxDmdFlows));
+      Refuse("there are ", flows_.size(), " flows, but at most ", kMaxDmdFlows);
     }
     const bool single = flows_.size() == 1;
     if (single) target_ = flows_.front();
@@ -118,7 +118,7 @@ class DmdRun {
           std::max(result_.step(), (flow.final_time() - flow.start_time()) / (count_ - 1)));
     }
     if (!request.has_sampling()) return;
-    if (!target_) throw StatusError(Invalid("name the flow to reconstruct with --apply"));
+    if (!target_) Refuse("name the flow to reconstruct with --apply");
     sampled_ = OrThrow(SampleTimes(request.sampling(), TimeRangeOf(*target_),
                                    /*may_extrapolate=*/!options_.project));
   }
@@ -199,8 +199,7 @@ class DmdRun {
     const int steps =
         static_cast<int>((flow.final_time() - flow.start_time()) / result_.step() + 1e-6);
     if (steps == 0) {
-      throw StatusError(Invalid("snapshots is ", count_, ", which leaves the short flow ",
-                                flow.id(), " only one"));
+      Refuse("snapshots is ", count_, ", which leaves the short flow ", flow.id(), " only one");
     }
     return OrThrow(source_.Snapshots(
         flow, EvenTimes(flow.final_time() - steps * result_.step(), flow.final_time(), steps + 1)));
@@ -236,7 +235,7 @@ class DmdRun {
     const Coordinates flow = request_.has_apply()
                                  ? subspace_->Project(OrThrow(source_.Snapshots(*target_, times)))
                                  : coordinates_.front();
-    if (flow.SquaredNorm() == 0) throw StatusError(Invalid("the flow to reconstruct is zero"));
+    if (flow.SquaredNorm() == 0) Refuse("the flow to reconstruct is zero");
     const Eigen::VectorXd steps = StepsOf(times);
     span_ = steps.maxCoeff();
     peak_amplitudes_ = modes_.PeakAmplitudes(flow.inside, steps);

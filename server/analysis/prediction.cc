@@ -15,8 +15,8 @@ constexpr int kPredictionsPerPart = 500;
 
 double Checked(const char* name, double value, double most) {
   if (value >= 0 && value <= most) return value;
-  throw StatusError(Invalid(name, " is ", value, ", but must be ",
-                            std::isinf(most) ? "at least 0" : absl::StrCat("from 0 to ", most)));
+  Refuse(name, " is ", value, ", but must be ",
+         std::isinf(most) ? "at least 0" : absl::StrCat("from 0 to ", most));
 }
 
 // The network's susceptibilities, and the orders that compete by them.
@@ -138,8 +138,7 @@ class PredictionRun {
     // Without outcomes, the trajectory's error is all that a model knows of its own.
     if (WantsVertices() || surrogate_.outcomes() == nullptr) tolerance_ = kToleranceOfVertices;
     if (request_.has_tolerance()) tolerance_ = Checked("tolerance", request_.tolerance(), INFINITY);
-    if (has_fine_flows_ && WantsVertices() && !may_solve_)
-      throw StatusError(Invalid(OnlyCoarseVertices()));
+    if (has_fine_flows_ && WantsVertices() && !may_solve_) Refuse(OnlyCoarseVertices());
     // A bad number of snapshots is the request's mistake, and not each point's.
     if (request_.sampling().has_snapshots()) OrThrow(SampleTimes(request_.sampling(), {}).status());
   }

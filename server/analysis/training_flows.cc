@@ -120,8 +120,8 @@ void TrainingFlows::AddTwins() {
   fine_ = OrThrow(AwaitFineFlows(source_, model_));
   const int left = BudgetOfBox(request()) - computed_ - CountOfChecks(request(), 0);
   if (request().has_box() && std::ssize(fine_) > left) {
-    throw StatusError(Invalid("budget is too small: each of the ", fine_.size(),
-                              " fine flows takes one more at the box's resolution"));
+    Refuse("budget is too small: each of the ", fine_.size(),
+           " fine flows takes one more at the box's resolution");
   }
   const auto points = [&] {
     const ModelDomain domain(model_, source_.finder());
@@ -148,7 +148,7 @@ void TrainingFlows::AddChecks() {
       if (Resolve(parameters, source_.finder()).ok()) points.push_back(parameters);
       if (std::ssize(points) == count) return points;
     }
-    throw StatusError(Invalid("nearly all of the box is invalid parameters"));
+    Refuse("nearly all of the box is invalid parameters");
   });
   const std::vector<pb::Flow> flows =
       Await(kChecks, request().has_box() ? kExploring : "computing checks");
@@ -238,7 +238,7 @@ std::vector<pb::Parameters> TrainingFlows::MostUrgent(int count, int round, cons
   for (size_t i : Pick(candidates, taken, count, is_valid)) {
     picks.push_back(domain.RequestAt(points[i].inputs));
   }
-  if (picks.empty()) throw StatusError(Invalid("nearly all of the box is invalid parameters"));
+  if (picks.empty()) Refuse("nearly all of the box is invalid parameters");
   return picks;
 }
 

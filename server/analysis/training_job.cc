@@ -131,8 +131,8 @@ class TrainingJob {
       const auto snapshots = [this, flow](const std::vector<double>& times) {
         Eigen::MatrixXf columns = OrThrow(source_.Snapshots(flow, times));
         if (times.size() == kSnapshots && columns.isZero(0)) {
-          throw StatusError(Invalid("flow ", flow.id(), " is zero throughout, so it has no ",
-                                    "relative error; remove it from the sweep"));
+          Refuse("flow ", flow.id(), " is zero throughout, so it has no ",
+                 "relative error; remove it from the sweep");
         }
         return columns;
       };

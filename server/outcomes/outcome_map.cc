@@ -38,7 +38,7 @@ OutcomeMap::OutcomeMap(const std::vector<Flow>& flows) {
     };
     if (std::ranges::none_of(flows_, is_here)) flows_.push_back(flow);
   }
-  if (flows_.size() < 2) throw StatusError(Invalid("the model's flows all lie at one point"));
+  if (flows_.size() < 2) Refuse("the model's flows all lie at one point");
   positions_.resize(std::ssize(flows_), flows_.front().position.size());
   for (Eigen::Index i = 0; i < positions_.rows(); ++i) positions_.row(i) = flows_[i].position;
   Calibrate();

@@ -38,7 +38,7 @@ void AppendRow(const Eigen::VectorXd& row, Array& array) {
 }
 
 void RequireOf(const std::string& array, bool holds) {
-  if (!holds) throw StatusError(Invalid("the array ", array, " does not fit the model"));
+  if (!holds) Refuse("the array ", array, " does not fit the model");
 }
 
 // With a column for each flow.

@@ -82,7 +82,7 @@ Network::Network(const pb::Model& model, size_t frame_size, uint32_t seed)
                      frame_size_ % (nk_ * nk_) == 0 && frame_size_ <= nk_ * nk_ * nk_;
   if ((!modal_ && !paper) || inputs < 1 || inputs > kMaxInputs || latent < 2 || latent > 256 ||
       width < 1 || width > 1024 || model.orders_size() > 64) {
-    throw StatusError(Invalid("the model's architecture or sizes are not valid"));
+    Refuse("the model's architecture or sizes are not valid");
   }
   std::mt19937 random(seed);
   if (modal_) {

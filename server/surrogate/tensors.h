@@ -48,11 +48,11 @@ inline Tensor TakeArray(Arrays& arrays, const std::string& name, at::IntArrayRef
   };
   if (!entry || !std::equal(shape.begin(), shape.end(), entry.mapped().shape.begin(),
                             entry.mapped().shape.end(), fits)) {
-    throw StatusError(Invalid("the array ", name, " is missing or has the wrong shape"));
+    Refuse("the array ", name, " is missing or has the wrong shape");
   }
   std::vector<float>& values = entry.mapped().values;
   if (!Eigen::VectorXf::Map(values.data(), std::ssize(values)).allFinite()) {
-    throw StatusError(Invalid("the array ", name, " is not finite"));
+    Refuse("the array ", name, " is not finite");
   }
   return torch::from_blob(values.data(), entry.mapped().shape).clone();
 }

@@ -83,7 +83,7 @@ class Checker {
  private:
   template <typename... Parts>
   void Require(bool holds, const Parts&... cause) const {
-    if (!holds) throw StatusError(Invalid(place_, ": ", cause...));
+    if (!holds) Refuse(place_, ": ", cause...);
   }
 
   void Require(const absl::Status& status) const { Require(status.ok(), status.message()); }

@@ -23,8 +23,7 @@ double Hundredths(double length) { return std::round(length * 100) / 100; }
 
 void CheckLength(const char* name, double length, double longest) {
   if (length >= 0 && length <= longest) return;
-  throw StatusError(
-      Invalid(name, " is ", Shortest(length), ", but must lie between 0 and ", kMaxRange));
+  Refuse(name, " is ", Shortest(length), ", but must lie between 0 and ", kMaxRange);
 }
 
 // By orbital, whether it has bonds that are longer than 0.

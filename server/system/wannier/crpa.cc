@@ -41,7 +41,7 @@ SparseVertex::SparseVertex(const Lattice& lattice, const ByCell& u, const ByCell
         const Site b{i / orbitals_, cell};
         if (lattice.Length({a.orbital, b.orbital, cell}) > reach + kRangeMargin) continue;
         if (std::ranges::max(cell) > kMaxCell || std::ranges::min(cell) < -kMaxCell) {
-          throw StatusError(Invalid("an interaction may reach at most ", kMaxCell, " cells"));
+          Refuse("an interaction may reach at most ", kMaxCell, " cells");
         }
         if (matrices == &u) terms_.emplace_back(KeyOf({a, b, a, b}), matrix(i));
         // J_aa(0) only repeats U_aa(0).
@@ -82,7 +82,7 @@ SparseVertex::Terms SparseVertex::Merged(Terms terms) {
   }
   std::erase_if(sums, [](const auto& term) { return std::norm(term.second) < 1e-28; });
   if (sums.size() > size_t{8} * kMaxTerms) {
-    throw StatusError(Invalid("the interaction has too many entries; give it a shorter reach"));
+    Refuse("the interaction has too many entries; give it a shorter reach");
   }
   return sums;
 }

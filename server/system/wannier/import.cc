@@ -62,7 +62,7 @@ class Importer {
 
   template <typename... Parts>
   static void Require(bool holds, const std::string& place, const Parts&... cause) {
-    if (!holds) throw StatusError(Invalid(place, ": ", cause...));
+    if (!holds) Refuse(place, ": ", cause...);
   }
 
   template <typename... Arguments>

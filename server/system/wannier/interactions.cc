@@ -41,7 +41,7 @@ class InteractionExpander {
  private:
   template <typename... Parts>
   static void Require(bool holds, const Parts&... cause) {
-    if (!holds) throw StatusError(Invalid(cause...));
+    if (!holds) Refuse(cause...);
   }
 
   static double ReachOf(const v1::System::Interaction& term) {
@@ -182,8 +182,8 @@ class InteractionExpander {
     const std::set<int> left =
         vertex.FillIn(lacking, lattice_.Atoms(), OperationsToAverage(model, kExactTolerance));
     if (!left.empty()) {
-      Require(false, fault(*left.begin()),
-              "; compute J beyond R = 0, or set tolerance = 0 to go on without it");
+      Refuse(fault(*left.begin()),
+             "; compute J beyond R = 0, or set tolerance = 0 to go on without it");
     }
     source_.notes.push_back(fault(*lacking.begin()) +
                             ", so it got the interaction of an equivalent atom");
@@ -268,8 +268,7 @@ void ExpandInteractions(SystemSource& source, const WannierOrbitals& orbitals,
       *source.system.add_interaction() = term;
     }
     if (source.system.hopping_size() + source.system.interaction_size() > kMaxTerms) {
-      throw StatusError(Invalid(place, ": a system may have at most ", kMaxTerms,
-                                " terms; take a shorter reach"));
+      Refuse(place, ": a system may have at most ", kMaxTerms, " terms; take a shorter reach");
     }
   }
 }

@@ -87,7 +87,7 @@ class OrbitalReader {
 
   template <typename... Parts>
   void Require(bool holds, const char* key, const Parts&... cause) const {
-    if (!holds) throw StatusError(Invalid(source_.origins.Of(key), ": ", cause...));
+    if (!holds) Refuse(source_.origins.Of(key), ": ", cause...);
   }
 
   template <typename... Parts>
@@ -359,7 +359,7 @@ WannierOrbitals ReadOrbitals(SystemSource& source, const Attachments& files) {
 Plane PlaneOf(const SystemSource& source) {
   const v1::System& system = source.system;
   const auto require = [&](bool holds, const char* key, const char* cause) {
-    if (!holds) throw StatusError(Invalid(source.origins.Of(key), ": ", cause));
+    if (!holds) Refuse(source.origins.Of(key), ": ", cause);
   };
   Plane plane{3, Eigen::Matrix3d::Zero()};
   if (!system.orbitals().empty()) plane.dimension = system.orbitals(0).position_size();
@@ -387,7 +387,7 @@ Plane PlaneOf(const SystemSource& source) {
 TextFile NamedFile(const std::string& name, const Attachments& files) {
   const auto printable = [](char c) { return static_cast<unsigned char>(c) >= ' '; };
   if (!files.contains(name) || name.size() > 1000 || !std::ranges::all_of(name, printable)) {
-    throw StatusError(Invalid("the file ", Excerpt(name), " is missing"));
+    Refuse("the file ", Excerpt(name), " is missing");
   }
   return {name, files.at(name)};
 }

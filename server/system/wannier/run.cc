@@ -53,8 +53,8 @@ class RunReader {
 
   void RequireSameCount(const TextFile& file, size_t count, const char* what) const {
     if (count == run_.functions.in_file.size()) return;
-    throw StatusError(Invalid(file.name, ": there are ", count, " ", what, ", but ", name_, " has ",
-                              run_.functions.count(), "; is this file from another run?"));
+    Refuse(file.name, ": there are ", count, " ", what, ", but ", name_, " has ",
+           run_.functions.count(), "; is this file from another run?");
   }
 
   void TakeInput(const TextFile& file) {
@@ -111,7 +111,7 @@ class RunReader {
     for (const Eigen::Vector3d& centre : functions.centres) {
       positions.emplace_back(functions.cell->inverse() * centre);
       if (positions.back().cwiseAbs().maxCoeff() <= kMaxCell) continue;
-      throw StatusError(Invalid(name_, ": a centre is more than ", kMaxCell, " cells away"));
+      Refuse(name_, ": a centre is more than ", kMaxCell, " cells away");
     }
     if (!is_translated_) return;
     // translate_home_cell moves centres by lattice vectors, but not their hoppings.
@@ -147,17 +147,17 @@ WannierRun ReadRun(const std::string& hamiltonian, const Attachments& files) {
 WannierRun JoinSpins(WannierRun up, const WannierRun& down) {
   const int n = up.functions.count();
   if (down.functions.count() != n || n > kMaxOrbitals) {
-    throw StatusError(Invalid("the files for up and down have ", n, " and ", down.functions.count(),
-                              " Wannier functions, but need as many, and at most ", kMaxOrbitals));
+    Refuse("the files for up and down have ", n, " and ", down.functions.count(),
+           " Wannier functions, but need as many, and at most ", kMaxOrbitals);
   }
   if (up.input.spinors.value_or(false) || down.input.spinors.value_or(false)) {
-    throw StatusError(Invalid("a file for one spin has spinors, by its .win"));
+    Refuse("a file for one spin has spinors, by its .win");
   }
   const std::array<const WannierFunctions*, 2> halves = {&up.functions, &down.functions};
   WannierFunctions both(2 * n, {});
   both.cell = up.functions.cell ? up.functions.cell : down.functions.cell;
   if (down.functions.cell && !down.functions.cell->isApprox(*both.cell, 1e-3)) {
-    throw StatusError(Invalid("the files for up and down have different cells"));
+    Refuse("the files for up and down have different cells");
   }
   for (int spin = 0; spin < 2; ++spin) {
     for (const auto& [cell, hopping] : halves.at(spin)->hoppings) {

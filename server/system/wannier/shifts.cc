@@ -108,7 +108,7 @@ ByCell WithShortestImages(const ByCell& hoppings, const Mesh& grid, const Eigen:
       }
       Share(hopping(i), {a, b, r}, shortest, size, result);
       if (result.size() > kMaxHoppingCells) {
-        throw StatusError(Invalid("the hoppings reach more than ", kMaxHoppingCells, " cells"));
+        Refuse("the hoppings reach more than ", kMaxHoppingCells, " cells");
       }
     }
   }

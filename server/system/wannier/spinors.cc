@@ -54,8 +54,6 @@ struct SpinReading {
   double dependence = 0;  // of the hoppings between cells on spin, as a sum of squares
 };
 
-[[noreturn]] void RefuseSpins(const std::string& cause) { throw StatusError(Invalid(cause)); }
-
 bool CanBeReal(const ByCell& hoppings) {
   const double noise = 0.1 * kSpinNoise * LargestHopping(hoppings);
   return std::ranges::all_of(Rephased(hoppings, RealPhases(hoppings, 1)), [&](const auto& each) {
@@ -65,13 +63,13 @@ bool CanBeReal(const ByCell& hoppings) {
 
 void CheckGivenOrder(const SpinReading& given, const SpinReading& other, const SpinClues& clues) {
   if (!given.pairs_atoms) {
-    RefuseSpins(absl::StrCat("has no spinors in the order ", given.order,
-                             ", which would pair functions of different atoms"));
+    Refuse("has no spinors in the order ", given.order,
+           ", which would pair functions of different atoms");
   }
   if (clues.trusts_key || !other.KeepsTimeReversalUnlike(given)) return;
-  RefuseSpins(absl::StrCat("breaks time reversal with its spinors in the order ", given.order,
-                           ", and keeps it in the order ", other.order,
-                           "; change spinors, or set tolerance = 0 if that is meant"));
+  Refuse("breaks time reversal with its spinors in the order ", given.order,
+         ", and keeps it in the order ", other.order,
+         "; change spinors, or set tolerance = 0 if that is meant");
 }
 
 }  // namespace
@@ -80,12 +78,11 @@ std::string FindSpinOrder(const WannierFunctions& functions, const SpinClues& cl
   const int count = functions.count();
   const bool says_spinors = !clues.key.empty() && clues.key != "none";
   if (!clues.key.empty() && clues.stated && *clues.stated != says_spinors) {
-    RefuseSpins(absl::StrCat(says_spinors ? "has no" : "has",
-                             " spinors by its .win, but spinors is ", clues.key));
+    Refuse(says_spinors ? "has no" : "has", " spinors by its .win, but spinors is ", clues.key);
   }
   const bool is_stated = says_spinors || clues.stated.value_or(false);
   if (is_stated && count % 2 != 0) {
-    RefuseSpins("has an odd number of Wannier functions, which cannot be spinors");
+    Refuse("has an odd number of Wannier functions, which cannot be spinors");
   }
   if (clues.key == "none" || clues.stated == false || count % 2 != 0) return "none";
 
@@ -102,21 +99,19 @@ std::string FindSpinOrder(const WannierFunctions& functions, const SpinClues& cl
     const bool is_real = CanBeReal(functions.hoppings);
     if (is_real && clues.orbitals == count) return "none";
     if (clues.orbitals == count || (is_real && clues.orbitals == 0)) {
-      RefuseSpins(absl::StrCat("looks like ", count / 2,
-                               " orbitals with two spins each; name that ",
-                               "many orbitals, or set spinors, which may be \"none\""));
+      Refuse("looks like ", count / 2, " orbitals with two spins each; name that ",
+             "many orbitals, or set spinors, which may be \"none\"");
     }
   }
   if (!interleaved.pairs_atoms && !blocks.pairs_atoms) {
-    RefuseSpins(
-        "has spinors, but neither interleaved nor in blocks do their centres come in pairs");
+    Refuse("has spinors, but neither interleaved nor in blocks do their centres come in pairs");
   }
   if (blocks.IsBetterThan(interleaved)) return blocks.order;
   const bool is_all_one =
       count == 2 || (interleaved.is_kramers() && CanBeReal(functions.hoppings) &&
                      interleaved.dependence + blocks.dependence < 1e-6);
   if (is_all_one || interleaved.IsBetterThan(blocks)) return interleaved.order;
-  RefuseSpins("has spinors, but does not tell their order; set spinors to interleaved or blocks");
+  Refuse("has spinors, but does not tell their order; set spinors to interleaved or blocks");
 }
 
 std::vector<int> Interleaving(const std::string& order, int count) {

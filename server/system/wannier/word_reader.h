@@ -28,8 +28,7 @@ class WordReader {
   explicit WordReader(const TextFile& file, const char* separators = " \t\r,")
       : name_(file.name), rest_(file.text), separators_(separators) {
     if (rest_.size() > kMaxWannierBytes) {
-      throw StatusError(
-          Invalid(name_, ": a Wannier90 file may have at most ", kMaxWannierBytes >> 20, " MiB"));
+      Refuse(name_, ": a Wannier90 file may have at most ", kMaxWannierBytes >> 20, " MiB");
     }
   }
 
@@ -124,7 +123,7 @@ class WordReader {
 
   template <typename... Parts>
   [[noreturn]] void FailAt(int line, const Parts&... cause) const {
-    throw StatusError(Invalid(name_, ":", line, ": ", cause...));
+    Refuse(name_, ":", line, ": ", cause...);
   }
 
  private:
