@@ -24,10 +24,7 @@ std::string WaveVector(const pb::Flow& flow, const std::string& order) {
 void PrintEigenvalues(const pb::Flow& flow, std::ostream& out) {
   if (flow.lowest().empty()) return;
   Table table({"channel", "lowest eigenvalue"});
-  for (const auto& [name, value] :
-       std::map<std::string, double>(flow.lowest().begin(), flow.lowest().end())) {
-    table.Add({name, value});
-  }
+  for (const auto& [name, value] : Sorted(flow.lowest())) table.Add({name, value});
   out << "\n";
   table.Print(out);
 }
@@ -225,8 +222,7 @@ void PrintFlow(const pb::Flow& flow, bool with_modes, std::ostream& out) {
 }
 
 void PrintStatus(const pb::DaemonStatus& status, std::ostream& out) {
-  const std::map<std::string, int> solvers(status.solver_versions().begin(),
-                                           status.solver_versions().end());
+  const std::map<std::string, int> solvers = Sorted(status.solver_versions());
   out << absl::StrFormat("frgd %s, up for %.0f s with %d threads\n", status.version(),
                          status.uptime_seconds(), status.threads())
       << "Solvers:  " << absl::StrJoin(solvers, ", ", absl::PairFormatter(" version ")) << "\n"

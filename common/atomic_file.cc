@@ -1,6 +1,7 @@
 #include "common/atomic_file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -59,6 +60,14 @@ absl::Status AtomicFile::Commit() const {
 
 absl::Status AtomicFile::WriteError() const {
   return absl::ErrnoToStatus(errno, "cannot write " + path_.string());
+}
+
+bool IsLocked(const std::filesystem::path& path) {
+  const int file = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (file < 0) return false;
+  const bool locked = flock(file, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  close(file);
+  return locked;
 }
 
 absl::Status WriteWholeFile(const std::filesystem::path& path, std::string_view content) {

@@ -36,6 +36,9 @@ class AtomicFile {
   std::filesystem::path path_, target_, partial_;
 };
 
+// Whether someone holds an exclusive flock on it.
+bool IsLocked(const std::filesystem::path& path);
+
 absl::Status WriteWholeFile(const std::filesystem::path& path, std::string_view content);
 absl::StatusOr<std::string> ReadWholeFile(const std::filesystem::path& path,
                                           size_t max_bytes = 1 << 20);

@@ -1,6 +1,7 @@
 // The API's messages, and small helpers on them that both ends need.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -58,6 +59,12 @@ void CopyResult(const From& from, To& to) {
   if (!from.leading().empty()) to.set_leading(from.leading());
   if (from.has_instability()) *to.mutable_instability() = from.instability();
   *to.mutable_observables() = from.observables();
+}
+
+// A message's map has no fixed order.
+template <typename Value>
+std::map<std::string, Value> Sorted(const google::protobuf::Map<std::string, Value>& map) {
+  return {map.begin(), map.end()};
 }
 
 // One line of JSON with the fields' own names; zeros and empty lists are included.

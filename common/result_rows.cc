@@ -18,9 +18,7 @@ double Flag(bool value) { return value ? 1 : 0; }
 
 void AddColumns(const std::string& prefix, const google::protobuf::Map<std::string, double>& values,
                 NamedCells& row) {
-  for (const auto& [name, value] : std::map<std::string, double>(values.begin(), values.end())) {
-    row.emplace_back(prefix + name, value);
-  }
+  for (const auto& [name, value] : Sorted(values)) row.emplace_back(prefix + name, value);
 }
 
 // One that has succeeded with observables alone never will have an order.
@@ -31,8 +29,7 @@ bool MayHaveOrder(const Result& result) {
 
 template <typename Result>
 void AddObservables(const Result& result, NamedCells& row) {
-  const auto& all = result.observables();
-  for (const auto& [name, one] : std::map<std::string, pb::Observable>(all.begin(), all.end())) {
+  for (const auto& [name, one] : Sorted(result.observables())) {
     row.emplace_back(name, one.value());
     row.emplace_back(name + "_spread", NumberIf(one.has_spread(), one.spread()));
   }
@@ -159,8 +156,7 @@ bool IsResultColumn(const std::string& name) {
 
 std::string ObservablesText(const Observables& observables) {
   std::string text;
-  for (const auto& [name, one] :
-       std::map<std::string, pb::Observable>(observables.begin(), observables.end())) {
+  for (const auto& [name, one] : Sorted(observables)) {
     absl::StrAppend(&text, text.empty() ? "" : ", ", name, " ", one.value());
     if (one.has_spread()) absl::StrAppendFormat(&text, " +- %.2g", one.spread());
     if (!one.unit().empty()) absl::StrAppend(&text, " ", one.unit());
@@ -172,7 +168,7 @@ std::string StateName(pb::State state) { return absl::AsciiStrToLower(pb::State_
 
 NamedCells Coordinates(const google::protobuf::Map<std::string, double>& inputs,
                        const pb::Parameters& parameters, const pb::Parameters& requested) {
-  const std::map<std::string, double> sorted(inputs.begin(), inputs.end());
+  const std::map<std::string, double> sorted = Sorted(inputs);
   NamedCells coordinates(sorted.begin(), sorted.end());
   if (parameters.has_solver()) coordinates.emplace_back("solver", parameters.solver());
   if (NamesASystem(parameters)) coordinates.emplace_back("system", parameters.system());

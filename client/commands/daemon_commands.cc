@@ -14,6 +14,7 @@
 #include "absl/strings/strip.h"
 #include "client/context.h"
 #include "client/interrupt.h"
+#include "common/atomic_file.h"
 #include "common/status.h"
 #include "common/subprocess.h"
 
@@ -42,13 +43,7 @@ void Pause() {
 }
 
 // Whether a daemon holds the lock on this FRG_HOME.
-bool IsInUse(const fs::path& home) {
-  const int lock = open((home / "lock").c_str(), O_RDONLY | O_CLOEXEC);
-  if (lock < 0) return false;
-  const bool held = flock(lock, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  close(lock);
-  return held;
-}
+bool IsInUse(const fs::path& home) { return IsLocked(home / "lock"); }
 
 // The daemon leaves our working folder itself, once it has resolved the paths that it was given.
 pid_t SpawnDaemon(const std::vector<std::string>& options, const fs::path& log) {

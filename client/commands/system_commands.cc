@@ -105,10 +105,9 @@ void Systems(Context& context, SystemOptions& options) {
   context.Output(list, [&] {
     Table table({"system", "dimension", "orbitals", "bandwidth", "parameters"});
     for (const pb::SystemInfo& system : list.systems()) {
-      const std::map<std::string, double> defaults(system.parameters().begin(),
-                                                   system.parameters().end());
       table.Add({system.name(), 1.0 * system.dimension(), 1.0 * system.orbitals_size(),
-                 system.energy_unit(), absl::StrJoin(defaults, " ", absl::PairFormatter("="))});
+                 system.energy_unit(),
+                 absl::StrJoin(Sorted(system.parameters()), " ", absl::PairFormatter("="))});
     }
     table.Print(std::cout);
   });

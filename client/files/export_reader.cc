@@ -1,7 +1,6 @@
 #include "client/files/export_reader.h"
 
 #include <algorithm>
-#include <map>
 
 #include "absl/strings/ascii.h"
 #include "client/files/hdf5.h"
@@ -123,8 +122,7 @@ void ReadExportedFlows(const std::filesystem::path& path, const std::string& swe
     pb::ImportPart::Header& header = *start.mutable_header();
     header.set_name(sweep);
     if (first.imported()) header.set_nk(first.parameters().nk());
-    const std::map<std::string, double> inputs(first.inputs().begin(), first.inputs().end());
-    for (const auto& [name, value] : inputs) header.add_input_names(name);
+    for (const auto& [name, value] : Sorted(first.inputs())) header.add_input_names(name);
     if (!send(start, 0)) return;
     pb::ImportPart part;
     for (size_t i = 0; i < names.size(); ++i) {

@@ -1,9 +1,5 @@
 #include "client/files/hdf5.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -16,15 +12,6 @@
 
 namespace frg {
 namespace {
-
-// HDF5 holds an exclusive lock on a file that it has open for writing.
-bool IsOpenForWriting(const std::filesystem::path& path) {
-  const int file = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-  if (file < 0) return false;
-  const bool locked = flock(file, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  close(file);
-  return locked;
-}
 
 // The name of a link at which the library has been stopped.
 thread_local std::optional<std::string> refused_link;
@@ -81,7 +68,8 @@ void ReadHdf5(const std::filesystem::path& path, absl::FunctionRef<void(const H5
     Refuse(path.string(), ": '", *refused_link, "' is an external or ",
            "user-defined link, which is not followed; copy its target into the file");
   }
-  if (IsOpenForWriting(path)) {
+  // HDF5 holds an exclusive lock on a file that it has open for writing.
+  if (IsLocked(path)) {
     Refuse(path.string(), ": another program has it open for writing; close it there");
   }
   Refuse(path.string(), ": ", status.message());

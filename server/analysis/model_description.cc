@@ -1,8 +1,6 @@
 #include "server/analysis/model_description.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include "server/analysis/model_domain.h"
 #include "server/solver/imported/dense_space.h"
@@ -10,13 +8,6 @@
 
 namespace frg {
 namespace {
-
-template <typename Map>
-std::set<std::string> KeysOf(const Map& map) {
-  std::set<std::string> keys;
-  for (const auto& [key, value] : map) keys.insert(key);
-  return keys;
-}
 
 // The parameters of a set of flows. Its methods throw StatusError.
 class FlowValues {
@@ -84,7 +75,7 @@ void DescribeImported(const std::vector<pb::Flow>& flows, const FlowValues& valu
   *model.mutable_fixed() = flows.front().parameters();
   model.set_ends_at_max_time(std::ranges::count(flows, model.max_time(), &pb::Flow::final_time) >
                              1);
-  for (const std::string& name : KeysOf(flows.front().inputs())) {
+  for (const auto& [name, value] : Sorted(flows.front().inputs())) {
     const pb::Model::Input range = values.Range(name);
     if (IsSameValue(range.low(), range.high())) {
       (*model.mutable_fixed_inputs())[name] = range.low();
@@ -100,9 +91,9 @@ void DescribeComputed(const std::vector<pb::Flow>& flows, const FlowValues& valu
   model.set_solver(first.solver());
   model.set_solver_version(first.solver_version());
   model.set_checked(first.default_resolution());
-  for (const std::string& order : KeysOf(first.growth())) {
-    const auto has_it = [&](const pb::Flow& flow) { return flow.growth().contains(order); };
-    if (std::ranges::all_of(flows, has_it)) model.add_orders(order);
+  for (const auto& rate : Sorted(first.growth())) {
+    const auto has_it = [&](const pb::Flow& flow) { return flow.growth().contains(rate.first); };
+    if (std::ranges::all_of(flows, has_it)) model.add_orders(rate.first);
   }
 
   const pb::Parameters& complete = first.parameters();

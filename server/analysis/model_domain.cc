@@ -63,9 +63,7 @@ Point PointAt(const pb::Model& model, const Eigen::VectorXd& inputs) {
 }
 
 ModelDomain::ModelDomain(const pb::Model& model, SystemFinder find)
-    : model_(model),
-      find_(std::move(find)),
-      fixed_(model.fixed_inputs().begin(), model.fixed_inputs().end()) {
+    : model_(model), find_(std::move(find)), fixed_(Sorted(model.fixed_inputs())) {
   for (const std::string& name : ParameterNames(model.fixed())) {
     const std::optional<double> value = GetParameter(model.fixed(), name);
     if (value && name != "mesh") fixed_[name] = *value;
@@ -87,9 +85,7 @@ absl::StatusOr<Location> ModelDomain::Locate(const pb::Parameters& given,
 }
 
 absl::StatusOr<Location> ModelDomain::Locate(const pb::Flow& flow) const {
-  if (flow.imported()) {
-    return Locate(flow.parameters(), {flow.inputs().begin(), flow.inputs().end()});
-  }
+  if (flow.imported()) return Locate(flow.parameters(), Sorted(flow.inputs()));
   // The model's fixed values must not stand in for the flow's defaults.
   pb::Parameters given = flow.parameters();
   const pb::Parameters& requested = flow.requested();

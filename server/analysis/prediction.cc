@@ -149,7 +149,7 @@ class PredictionRun {
 
   std::vector<Point> Locate() {
     const ModelDomain domain(model_, source_.finder());
-    const std::map<std::string, double> inputs(request_.inputs().begin(), request_.inputs().end());
+    const std::map<std::string, double> inputs = Sorted(request_.inputs());
     const pb::Solver& solver = SolverOf(model_.fixed());
     std::vector<Point> points;
     for (const pb::Parameters& given : OrThrow(ExpandGrid(request_.grid()))) {

@@ -246,7 +246,7 @@ absl::StatusOr<std::vector<pb::Flow>> Sweeps::Await(const std::string& name,
 absl::Status Sweeps::Refine(int64_t sweep) {
   FRG_ASSIGN_OR_RETURN(const auto request, jobs_.GetSweepRequest(sweep));
   FRG_ASSIGN_OR_RETURN(const auto known, jobs_.FlowsOf(sweep));
-  auto points = BorderMidpoints(known, {request.refine().begin(), request.refine().end()});
+  auto points = BorderMidpoints(known, Sorted(request.refine()));
   auto flows = queue_.Prepare(points, request);
   // Other sweeps will make room.
   if (absl::IsResourceExhausted(flows.status())) return flows.status();

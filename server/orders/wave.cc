@@ -21,9 +21,7 @@ Wave Rearranged(const Wave& wave, const Eigen::Vector3d& q, Eigen::Index size, c
           if (amplitude == 0.0) continue;
           Bond bond{a, b, cell};
           move(bond, amplitude);
-          Eigen::MatrixXcd& sum = moved[bond.cell];
-          if (sum.size() == 0) sum.setZero(size, size);
-          sum(bond.from, bond.to) += amplitude;
+          EntryOf(moved, bond, size) += amplitude;
         }
       }
     }

@@ -6,14 +6,13 @@
 
 #include <Eigen/Core>
 #include <functional>
-#include <map>
 #include <vector>
 
 #include "server/system/symmetry.h"
 
 namespace frg::orders {
 
-using Amplitudes = std::map<Cell, Eigen::MatrixXcd>;
+using Amplitudes = ByCell;
 
 inline void AddTo(Amplitudes& amplitudes, Cell cell, const Eigen::MatrixXcd& matrix) {
   const auto [entry, is_new] = amplitudes.try_emplace(cell, matrix);

@@ -41,6 +41,14 @@ Cell Mesh::Nearest(const Eigen::Vector3d& fraction) const {
   return Cell::Nearest(fraction.cwiseProduct(Cell{points}.vector()));
 }
 
+std::vector<Cell> CellsAround(int dimension, int reach) {
+  const Mesh box = Mesh::Even(dimension, 2 * reach + 1);
+  const Cell middle = box.Point(box.size() / 2);
+  std::vector<Cell> cells(box.size());
+  for (int i = 0; i < box.size(); ++i) cells[i] = box.Point(i) - middle;
+  return cells;
+}
+
 double Lattice::Unit() const { return vectors.leftCols(dimension).colwise().norm().minCoeff(); }
 
 Eigen::Vector3d Lattice::Along(const Bond& bond) const {

@@ -58,6 +58,9 @@ struct Mesh {
   std::array<int, 3> points = {1, 1, 1};
 };
 
+// The cells with no component beyond `reach`, ascending.
+std::vector<Cell> CellsAround(int dimension, int reach);
+
 struct Site {
   int orbital;
   Cell cell;

@@ -45,6 +45,13 @@ inline std::vector<std::array<Site, 4>> ImagesOf(const std::array<Site, 4>& s) {
 // Matrices between the orbitals of the home cell and those of cell R.
 using ByCell = std::map<Cell, Eigen::MatrixXcd>;
 
+// The entry of a bond. Its cell is filled with zeros if it is new.
+inline Complex& EntryOf(ByCell& matrices, const Bond& bond, Eigen::Index size) {
+  Eigen::MatrixXcd& matrix = matrices[bond.cell];
+  if (matrix.size() == 0) matrix.setZero(size, size);
+  return matrix(bond.from, bond.to);
+}
+
 // sum += factor term, for `count` entries. Eigen takes several times as long.
 inline void AddMultiple(Complex factor, const Complex* term, Eigen::Index count, Complex* sum) {
   const double x = factor.real();

@@ -172,13 +172,9 @@ std::vector<Eigen::Vector3d> NodeTranslations(const Skeleton& skeleton,
   boost::disjoint_sets_with_storage<> parts(lattice.size());
   for (const Bond& link : skeleton.links) parts.union_set<size_t>(link.from, link.to);
   const auto leaves_the_links = [&](const Eigen::Vector3d& step) {
-    const Mesh around = Mesh::Even(lattice.dimension, 5);
-    for (int i = 0; i < around.size(); ++i) {
-      const Cell cell = around.Point(i) - around.Point(around.size() / 2);
-      if ((skeleton.across * lattice.Cartesian(step + cell.vector())).isZero(kLengthTolerance))
-        return false;
-    }
-    return true;
+    return std::ranges::none_of(CellsAround(lattice.dimension, 2), [&](Cell cell) {
+      return (skeleton.across * lattice.Cartesian(step + cell.vector())).isZero(kLengthTolerance);
+    });
   };
   std::vector<Eigen::Vector3d> translations;
   for (const auto& [target, size] : sizes) {
@@ -248,13 +244,10 @@ Eigen::Matrix3d ShortestBasis(const Lattice& lattice, std::vector<Eigen::Vector3
   const double count = static_cast<double>(translations.size()) + 1;
   translations.emplace_back(Eigen::Vector3d::Zero());
   std::vector<Eigen::Vector3d> candidates;
-  const Mesh box = Mesh::Even(dimension, 9);
   for (const Eigen::Vector3d& translation : translations) {
     const Eigen::Vector3d exact =
         Cell::Nearest(count * translation).vector() / count - Cell::Nearest(translation).vector();
-    for (int i = 0; i < box.size(); ++i) {
-      candidates.emplace_back(exact + (box.Point(i) - box.Point(box.size() / 2)).vector());
-    }
+    for (Cell cell : CellsAround(dimension, 4)) candidates.emplace_back(exact + cell.vector());
   }
   // In up to three dimensions, the shortest vectors that are independent form a basis. Of equally
   // long ones, those along the first axes are preferred.

@@ -15,15 +15,14 @@ std::vector<Eigen::Matrix3i> LatticeRotations(const Lattice& lattice) {
   const int dimension = lattice.dimension;
   const Eigen::Matrix3d scaled = lattice.vectors / lattice.Unit();
   const Eigen::Matrix3d metric = scaled.transpose() * scaled;
-  const Mesh box = Mesh::Even(dimension, 7);
-  const Cell middle = box.Point(box.size() / 2);
+  const std::vector<Cell> candidates = CellsAround(dimension, 3);
 
   std::vector<Eigen::Matrix3i> rotations = {Eigen::Matrix3i::Identity()};
   for (int column = 0; column < dimension; ++column) {
     std::vector<Eigen::Matrix3i> extended;
     for (Eigen::Matrix3i rotation : rotations) {
-      for (int i = 0; i < box.size(); ++i) {
-        rotation.col(column) = Eigen::Vector3i((box.Point(i) - middle).data());
+      for (Cell candidate : candidates) {
+        rotation.col(column) = Eigen::Vector3i(candidate.data());
         const Eigen::Matrix3d image = scaled * rotation.cast<double>();
         const Eigen::Vector3d change = image.transpose() * image.col(column) - metric.col(column);
         const auto small = [](double x) { return std::abs(x) < kLengthTolerance; };

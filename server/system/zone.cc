@@ -68,13 +68,12 @@ Eigen::Matrix3d ReciprocalVectors(const Lattice& lattice) {
 
 Eigen::Vector3d IntoFirstZone(const Lattice& lattice, const Eigen::Vector3d& k) {
   const Eigen::Matrix3d reciprocal = ReciprocalVectors(lattice);
-  const Mesh steps = Mesh::Even(lattice.dimension, 3);
-  const Cell middle = steps.Point(steps.size() / 2);
+  const std::vector<Cell> steps = CellsAround(lattice.dimension, 1);
   Eigen::Vector3d best = k;
   for (bool moved = true; moved;) {
     moved = false;
-    for (int i = 0; i < steps.size(); ++i) {
-      const Eigen::Vector3d image = best + (steps.Point(i) - middle).vector();
+    for (Cell step : steps) {
+      const Eigen::Vector3d image = best + step.vector();
       if ((reciprocal * image).norm() >= (1 - 1e-9) * (reciprocal * best).norm()) continue;
       best = image;
       moved = true;
@@ -93,9 +92,8 @@ std::vector<Eigen::Vector3d> ZoneOutline(const Lattice& lattice) {
   const Eigen::Vector3d b = size * reciprocal.col(1).normalized();
   std::vector<Eigen::Vector3d> corners = {a, b, -a, -b};
   if (a.cross(b).z() < 0) std::swap(corners[1], corners[3]);
-  const Mesh near = Mesh::Even(lattice.dimension, 7);
-  for (int i = 0; i < near.size(); ++i) {
-    const Eigen::Vector3d g = reciprocal * (near.Point(i) - near.Point(near.size() / 2)).vector();
+  for (Cell near : CellsAround(lattice.dimension, 3)) {
+    const Eigen::Vector3d g = reciprocal * near.vector();
     std::vector<Eigen::Vector3d> kept;
     for (size_t j = 0; j < corners.size(); ++j) {
       const Eigen::Vector3d& next = corners[(j + 1) % corners.size()];
@@ -114,10 +112,8 @@ std::vector<Eigen::Vector3d> ZoneOutline(const Lattice& lattice) {
 
 std::vector<Cell> NeighbouringCells(const Lattice& lattice, const Eigen::Matrix3d& across) {
   constexpr int kReach = 4;
-  const Mesh around = Mesh::Even(lattice.dimension, 2 * kReach + 1);
   std::multimap<double, Cell> by_length;
-  for (int i = 0; i < around.size(); ++i) {
-    const Cell cell = around.Point(i) - around.Point(around.size() / 2);
+  for (Cell cell : CellsAround(lattice.dimension, kReach)) {
     const Eigen::Vector3d along = lattice.Cartesian(cell.vector());
     if ((across * along).isZero(kLengthTolerance)) by_length.emplace(along.norm(), cell);
   }

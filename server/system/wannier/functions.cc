@@ -28,12 +28,6 @@ void WannierFunctions::Reorder(const std::vector<int>& order) {
   }
 }
 
-Complex& EntryOf(ByCell& matrices, const Bond& bond, Eigen::Index size) {
-  Eigen::MatrixXcd& matrix = matrices[bond.cell];
-  if (matrix.size() == 0) matrix.setZero(size, size);
-  return matrix(bond.from, bond.to);
-}
-
 ByCell Moved(const ByCell& matrices, const std::vector<Cell>& shifts) {
   if (std::ranges::count(shifts, shifts[0]) == std::ssize(shifts)) return matrices;
   const int size = static_cast<int>(shifts.size());

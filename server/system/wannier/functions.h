@@ -26,9 +26,6 @@ struct WannierFunctions {
   std::vector<Cell> moved;
 };
 
-// The entry of a bond. Its cell is filled with zeros if it is new.
-Complex& EntryOf(ByCell& matrices, const Bond& bond, Eigen::Index size);
-
 // As WannierFunctions::Move.
 ByCell Moved(const ByCell& matrices, const std::vector<Cell>& shifts);
 

@@ -115,15 +115,14 @@ class InteractionExpander {
     double noise = 0;
     for (int a = 0; a < lattice_.size(); ++a)
       noise = std::max(noise, 0.05 * std::abs(ValueOn(u, {a, a, {}})));
-    const Mesh around = Mesh::Even(lattice_.dimension, 3);
+    const std::vector<Cell> around = CellsAround(lattice_.dimension, 1);
     for (int pair = 0; pair < lattice_.size() * lattice_.size(); ++pair) {
       const auto [b, a] = std::div(pair, lattice_.size());
-      const Cell corner =
-          Cell::Nearest(lattice_.orbitals[a].position - lattice_.orbitals[b].position) -
-          around.Point(around.size() / 2);
+      const Cell nearest =
+          Cell::Nearest(lattice_.orbitals[a].position - lattice_.orbitals[b].position);
       std::vector<Bond> near;
       near.reserve(around.size());
-      for (int i = 0; i < around.size(); ++i) near.push_back({a, b, corner + around.Point(i)});
+      for (Cell step : around) near.push_back({a, b, nearest + step});
       const double shortest = lattice_.Shells(near)[0] + 0.1;
       double repulsion = 0;
       for (const Bond& bond : near) {

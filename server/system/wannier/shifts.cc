@@ -83,13 +83,11 @@ ByCell WithListedShifts(const WannierFunctions& functions, const TextFile& file,
 
 ByCell WithShortestImages(const ByCell& hoppings, const Mesh& grid, const Eigen::Matrix3d& cell,
                           const std::vector<Eigen::Vector3d>& centres, double tolerance) {
-  const Mesh around = Mesh::Even(3, 5);
-  std::vector<Cell> periods;
-  Eigen::Matrix3Xd steps(3, around.size());
-  for (int i = 0; i < around.size(); ++i) {
-    Cell& period = periods.emplace_back(around.Point(i) - around.Point(around.size() / 2));
+  std::vector<Cell> periods = CellsAround(3, 2);
+  Eigen::Matrix3Xd steps(3, periods.size());
+  for (int i = 0; Cell & period : periods) {
     for (int x = 0; x < 3; ++x) period[x] *= grid.points[x];
-    steps.col(i) = cell * period.vector();
+    steps.col(i++) = cell * period.vector();
   }
   const int size = static_cast<int>(centres.size());
   ByCell result;

@@ -8,7 +8,6 @@
 #include "common/eigensolver.h"
 #include "common/stop.h"
 #include "server/solver/unity/results/spectrum.h"
-#include "server/system/zone.h"
 
 namespace frg::unity {
 namespace {
@@ -30,12 +29,9 @@ bool IsSymmetricPoint(const Layout& layout, int star) {
 }
 
 bool IsLocalMinimum(const Layout& layout, const std::vector<double>& by_star, int star) {
-  const Mesh around = Mesh::Even(layout.lattice().dimension, 3);
-  const Cell corner = layout.stars()[star].point - around.Point(around.size() / 2);
-  for (int i = 0; i < around.size(); ++i) {
-    if (by_star[layout.StarOf(corner + around.Point(i))] < by_star[star]) return false;
-  }
-  return true;
+  return std::ranges::none_of(CellsAround(layout.lattice().dimension, 1), [&](Cell step) {
+    return by_star[layout.StarOf(layout.stars()[star].point + step)] < by_star[star];
+  });
 }
 
 // Ascending. The lowest one is there in any case.
@@ -122,9 +118,7 @@ orders::Wave WaveOf(const Layout& layout, Pair pair, const Eigen::Vector3d& q,
   for (const auto& vector : vectors.colwise()) {
     orders::Amplitudes& part = wave.parts.emplace_back();
     for (int b = 0; b < vector.size(); ++b) {
-      const auto& [from, to, cell] = layout.bonds()[b];
-      if (part[cell].size() == 0) part[cell].setZero(size, size);
-      part[cell](from, to) = vector[b];
+      EntryOf(part, layout.bonds()[b], size) = vector[b];
     }
   }
   return wave;
@@ -203,12 +197,9 @@ std::vector<Order> FindOrders(orders::Namer& namer, const Layout& layout,
 }
 
 std::string PointGroupName(const Layout& layout) {
-  PointGroup group;
-  for (const BondOperation& each : layout.operations()) {
-    if (each.operation.antiunitary) continue;
-    group.push_back(CartesianRotation(layout.lattice(), each.operation.rotation));
-  }
-  return GroupName(group);
+  std::vector<Operation> group;
+  for (const BondOperation& each : layout.operations()) group.push_back(each.operation);
+  return GroupName(layout.lattice(), group);
 }
 
 }  // namespace frg::unity
