@@ -12,6 +12,5 @@ void PrintModel(const pb::Model& model, std::ostream& out);
 Table ModelTable(const pb::ListModelsResponse& page);
 
 void PrintPrediction(const pb::Prediction& prediction, std::ostream& out);
-// With `complete`, also each order's susceptibility and growth.
 
 }  // namespace frg

@@ -5,15 +5,11 @@
 #include "common/status.h"
 
 namespace frg {
-namespace {
-
-// A whole sheet of 2^20 rows or 2^14 columns fits, even if it was saved with all its empty cells.
-constexpr int kMaxLines = 1'100'000;
-constexpr size_t kMaxLineBytes = 20'000;
-
-}  // namespace
 
 absl::StatusOr<bool> TextLines::Next() {
+  // A whole sheet of 2^20 rows or 2^14 columns fits, even if it was saved with all its empty cells.
+  constexpr int kMaxLines = 1'100'000;
+  constexpr size_t kMaxLineBytes = 20'000;
   text_.clear();
   if (in_.peek() == EOF) return false;
   if (++number_ > kMaxLines) return Invalid("there are more than ", kMaxLines, " lines");

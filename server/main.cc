@@ -94,11 +94,12 @@ absl::Status Serve(DaemonOptions options) {
   const std::unique_ptr<Service> service = NewService(*engine);
   FRG_ASSIGN_OR_RETURN(const Listener listener,
                        Listen(options.listen, options.port, credentials, *service));
-  const std::string connection = ToJson(Describe(options, listener.port, credentials)) + "\n";
+  const int port = listener.doorway->port();
+  const std::string connection = ToJson(Describe(options, port, credentials)) + "\n";
   FRG_RETURN_IF_ERROR(
       engine->WithSpareRoom([&] { return WriteWholeFile(ConnectionFile(home), connection); }));
-  spdlog::info("listening on {} with {} threads; FRG_HOME is {}",
-               HostAndPort(options.listen, listener.port), options.engine.threads, home.string());
+  spdlog::info("listening on {} with {} threads; FRG_HOME is {}", HostAndPort(options.listen, port),
+               options.engine.threads, home.string());
 
   while (sem_wait(&stop_signal) != 0) {
   }

@@ -5,7 +5,6 @@
 #include "client/commands/output_options.h"
 #include "client/context.h"
 #include "client/table.h"
-#include "common/status.h"
 
 namespace frg {
 namespace {

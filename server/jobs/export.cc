@@ -1,7 +1,5 @@
 #include "server/jobs/export.h"
 
-#include <algorithm>
-
 #include "common/numbers.h"
 #include "common/status.h"
 #include "server/system/canonical.h"

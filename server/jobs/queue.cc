@@ -58,7 +58,7 @@ absl::Status Queue::Reopen(const std::string& name, int64_t sweep, bool refining
   FRG_ASSIGN_OR_RETURN(std::vector<FlowRecord> stored, jobs_.Unfinished(sweep));
   const auto reopen = [&](const std::vector<int64_t>& ids) -> absl::StatusOr<std::vector<int64_t>> {
     FRG_RETURN_IF_ERROR(jobs_.Reopen(sweep, ids, refining));
-    return jobs_.FlowIds(sweep, pb::QUEUED);
+    return jobs_.PendingFlows(sweep);
   };
   return Requeue("sweep " + name, std::move(stored), reopen);
 }

@@ -197,7 +197,7 @@ pb::Sweep Sweeps::Describe(const SweepRecord& record) const {
 absl::Status Sweeps::Cancel(const std::string& name) {
   FRG_ASSIGN_OR_RETURN(const SweepRecord record, jobs_.GetSweep(name));
   FRG_RETURN_IF_ERROR(jobs_.EndRefinement(record.id, pb::CANCELLED));
-  FRG_ASSIGN_OR_RETURN(const auto flows, jobs_.FlowIds(record.id, pb::QUEUED));
+  FRG_ASSIGN_OR_RETURN(const auto flows, jobs_.PendingFlows(record.id));
   return queue_.Cancel(flows);
 }
 
@@ -210,7 +210,7 @@ absl::Status Sweeps::Remove(const std::string& name) {
 absl::Status Sweeps::Purge(const KeepGoing& keep_going) {
   FRG_ASSIGN_OR_RETURN(const auto sweeps, jobs_.SweepsToPurge());
   for (int64_t sweep : sweeps) {
-    FRG_ASSIGN_OR_RETURN(const auto flows, jobs_.FlowIds(sweep, pb::QUEUED));
+    FRG_ASSIGN_OR_RETURN(const auto flows, jobs_.PendingFlows(sweep));
     queue_.Forget(flows);
   }
   for (int64_t sweep : sweeps) {

@@ -77,7 +77,6 @@ absl::StatusOr<Listener> Listen(const std::string& address, int port,
   if (!listener.server) {
     return absl::FailedPreconditionError("gRPC cannot use the certificate and key");
   }
-  listener.port = listener.doorway->port();
   listener.doorway->Admit([acceptor](int socket, int connection) {
     grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters accepted;
     accepted.listener_fd = socket;

@@ -15,7 +15,6 @@ namespace frg {
 struct Listener {
   std::unique_ptr<grpc::Server> server;
   std::unique_ptr<Doorway> doorway;  // closes before the server that it feeds
-  int port = 0;
 };
 
 // Serves the API, health checks and reflection over TLS. All but health checks need the token.

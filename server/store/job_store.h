@@ -124,7 +124,7 @@ class JobStore {
   absl::StatusOr<pb::Flow> GetFlow(int64_t id);
   absl::StatusOr<std::vector<pb::Flow>> ListFlows(const FlowFilter& filter);
   absl::StatusOr<std::vector<pb::Flow>> FlowsOf(int64_t sweep);
-  absl::StatusOr<std::vector<int64_t>> FlowIds(int64_t sweep, std::optional<pb::State> state);
+  absl::StatusOr<std::vector<int64_t>> PendingFlows(int64_t sweep);
 
   absl::StatusOr<SweepRecord> GetSweep(const std::string& name);
   absl::StatusOr<std::vector<SweepRecord>> SweepsStartingWith(const std::string& prefix);

@@ -154,11 +154,10 @@ absl::StatusOr<std::vector<pb::Flow>> JobStore::FlowsOf(int64_t sweep) {
   }
 }
 
-absl::StatusOr<std::vector<int64_t>> JobStore::FlowIds(int64_t sweep,
-                                                       std::optional<pb::State> state) {
+absl::StatusOr<std::vector<int64_t>> JobStore::PendingFlows(int64_t sweep) {
   return database_.Get([&](Sql& db) {
-    return Integers(db.Query(
-        "SELECT id FROM flows WHERE sweep = ?1 AND (?2 IS NULL OR +state = ?2)", sweep, state));
+    return Integers(
+        db.Query("SELECT id FROM flows WHERE sweep = ? AND +state = ?", sweep, pb::QUEUED));
   });
 }
 

@@ -5,7 +5,6 @@
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <google/protobuf/message.h>
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>

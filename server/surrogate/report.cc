@@ -1,7 +1,5 @@
 #include "server/surrogate/report.h"
 
-#include <numeric>
-
 #include "common/numbers.h"
 #include "server/outcomes/scores.h"
 #include "server/surrogate/endings.h"

@@ -12,18 +12,12 @@
 #include "server/system/zone.h"
 
 namespace frg {
-namespace {
-
-Eigen::VectorXd Eigenvalues(const Eigen::MatrixXcd& hermitian) {
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd> solver(hermitian, Eigen::EigenvaluesOnly);
-  return Converged(solver).eigenvalues();
-}
-
-}  // namespace
 
 Eigen::VectorXd Energies(const Model& model, const Eigen::Vector3d& k) {
   PollStop();
-  return Eigenvalues(model.Hamiltonian(k));
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd> solver(model.Hamiltonian(k),
+                                                               Eigen::EigenvaluesOnly);
+  return Converged(solver).eigenvalues();
 }
 
 RowOfZone::RowOfZone(const Model& model, Eigen::Vector3d start) : size_(model.lattice.size()) {

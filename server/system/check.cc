@@ -313,12 +313,7 @@ absl::Status CheckSystem(const SystemSource& source) {
   });
 }
 
-absl::Status CheckGeometry(const SystemSource& source) {
-  return Guarded([&] {
-    Checker(source).RunOnGeometry();
-    return absl::OkStatus();
-  });
-}
+void CheckGeometry(const SystemSource& source) { Checker(source).RunOnGeometry(); }
 
 absl::StatusOr<ParameterValues> ResolveParameters(const SystemSource& source,
                                                   const ParameterValues& given) {

@@ -10,8 +10,8 @@ namespace frg {
 // origin of the part at fault.
 absl::Status CheckSystem(const SystemSource& source);
 
-// The part of that which concerns the parameters, the lattice and the orbitals.
-absl::Status CheckGeometry(const SystemSource& source);
+// The part of that which concerns the parameters, the lattice and the orbitals. Throws StatusError.
+void CheckGeometry(const SystemSource& source);
 
 // All parameters: those `given`, and the defaults of the others.
 absl::StatusOr<ParameterValues> ResolveParameters(const SystemSource& source,

@@ -2,7 +2,6 @@
 
 #include <Eigen/LU>
 #include <algorithm>
-#include <optional>
 
 #include "common/memo.h"
 #include "server/system/canonical.h"

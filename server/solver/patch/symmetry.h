@@ -9,8 +9,6 @@
 #include <cstddef>
 #include <vector>
 
-#include "absl/types/span.h"
-
 namespace frg {
 
 inline constexpr int kGroupOrder = 8;

@@ -153,7 +153,7 @@ class OrbitalReader {
   }
 
   void ReadTypedLattice() {
-    OrThrow(CheckGeometry(source_));
+    CheckGeometry(source_);
     lattice_ = LatticeAsWritten(source_, OrThrow(ResolveParameters(source_, {})), spins_);
   }
 
