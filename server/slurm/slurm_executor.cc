@@ -89,9 +89,8 @@ absl::Status SlurmExecutor::Round(const SlurmCommands& slurm, const std::stop_to
   for (auto array = arrays_.begin(); array != arrays_.end();) {
     const std::map<int, SlurmTask>& its = (*tasks)[array->name()];
     status.Update(Reconcile(*array, its, slurm));
-    if (!array->open.empty() || !std::all_of(its.begin(), its.end(), [](const auto& task) {
-          return task.second.ended();
-        })) {
+    if (!array->open.empty() ||
+        !std::ranges::all_of(its, [](const auto& task) { return task.second.ended(); })) {
       ++array;
       continue;
     }
@@ -188,8 +187,8 @@ absl::Status SlurmExecutor::Reconcile(Array& array, const std::map<int, SlurmTas
 
 absl::Status SlurmExecutor::HandOut(const SlurmCommands& slurm) {
   // An sbatch that failed may have gone through, so nothing follows it until that is known.
-  const bool in_doubt = std::any_of(arrays_.begin(), arrays_.end(),
-                                    [](const Array& array) { return !array.folder.submitted(); });
+  const bool in_doubt =
+      std::ranges::any_of(arrays_, [](const Array& array) { return !array.folder.submitted(); });
   if (in_doubt) return refusal_;
   // Slurm's throttle is per array.
   if (options_.throttle > 0 && !arrays_.empty()) return absl::OkStatus();

@@ -154,8 +154,7 @@ pb::Model::Report MakeReport(const Surrogate& surrogate, const Outcomes& outcome
     score.set_predictor(predictors[i].first);
     cards[i].Write(!model.imported_flows(), score);
   }
-  const auto covered =
-      std::count_if(ratios.begin(), ratios.end(), [](double ratio) { return ratio >= 1; });
+  const auto covered = std::ranges::count_if(ratios, [](double ratio) { return ratio >= 1; });
   report.set_estimate_covers(static_cast<double>(covered) / report.flows());
   report.set_estimate_ratio(Quantile(ratios, 0.5));
   return report;

@@ -37,7 +37,7 @@ bool IsReserved(const std::string& name) {
 absl::Status CheckParameterName(const std::string& name) {
   const auto allowed = [](char c) { return absl::ascii_isalnum(c) || c == '_'; };
   if (name.empty() || name.size() > kMaxNameLength || !absl::ascii_isalpha(name[0]) ||
-      !std::all_of(name.begin(), name.end(), allowed)) {
+      !std::ranges::all_of(name, allowed)) {
     return Invalid("a parameter's name is a letter and then letters, digits or _, up to ",
                    kMaxNameLength, " in all, unlike ", Excerpt(name));
   }
@@ -124,8 +124,7 @@ class Checker {
       place_ = source_.origins.Of("orbitals", i);
       const std::string& name = system_.orbitals(i).name();
       const auto allowed = [](char c) { return absl::ascii_isgraph(c) && c != ','; };
-      Require(!name.empty() && name.size() <= kMaxNameLength &&
-                  std::all_of(name.begin(), name.end(), allowed),
+      Require(!name.empty() && name.size() <= kMaxNameLength && std::ranges::all_of(name, allowed),
               "an orbital's name has 1 to ", kMaxNameLength,
               " ASCII characters and no space or comma, unlike ", Excerpt(name));
       Require(orbitals_.insert(name).second, "two orbitals are named ", Excerpt(name));

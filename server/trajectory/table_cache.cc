@@ -17,8 +17,7 @@ struct TableCache::Entry {
 std::shared_ptr<const Tables> TableCache::Get(const Problem& problem) {
   const std::string key = problem.SharedKey();
   std::unique_lock lock(mutex_);
-  auto found = std::find_if(entries_.begin(), entries_.end(),
-                            [&](const auto& entry) { return entry->key == key; });
+  auto found = std::ranges::find_if(entries_, [&](const auto& entry) { return entry->key == key; });
   if (found == entries_.end()) found = entries_.insert(found, std::make_shared<Entry>(key));
   entries_.splice(entries_.begin(), entries_, found);
   const std::shared_ptr<Entry> entry = *found;

@@ -69,8 +69,7 @@ std::vector<Branch> StrongestTree(const Eigen::MatrixXd& strengths) {
   std::vector<Branch> tree;
   std::vector<bool> placed(size);
   while (std::ssize(tree) < size) {
-    const int first =
-        static_cast<int>(std::find(placed.begin(), placed.end(), false) - placed.begin());
+    const int first = static_cast<int>(std::ranges::find(placed, false) - placed.begin());
     Branch best{first, first};
     double strongest = 0;
     for (const Branch& earlier : tree) {
