@@ -11,6 +11,7 @@
 #include "server/solver/patch/square_lattice/orders.h"
 #include "server/solver/patch/square_lattice/patches.h"
 #include "server/solver/patch/symmetry.h"
+#include "server/solver/problem.h"
 
 namespace frg {
 
@@ -38,10 +39,10 @@ std::vector<float> FormFactor(const Patches& patches, const Symmetry& symmetry, 
 std::vector<int> Partners(const Patches& patches, const Symmetry& symmetry, Channel channel,
                           Momentum q);
 
-struct BandTables {
+struct BandTables final : Tables {
   explicit BandTables(const FlowParameters& parameters);
 
-  size_t bytes() const { return 3 * ph_fourth.size() + loops->bytes(); }
+  size_t bytes() const override { return 3 * ph_fourth.size() + loops->bytes(); }
 
   Patches patches;
   Symmetry symmetry;

@@ -73,13 +73,6 @@ pb::Parameters ToMessage(const FlowParameters& parameters) {
   return message;
 }
 
-struct PatchTables final : Tables {
-  explicit PatchTables(const FlowParameters& parameters) : band(parameters) {}
-  size_t bytes() const override { return band.bytes(); }
-
-  BandTables band;
-};
-
 class PatchProblem final : public Problem {
  public:
   explicit PatchProblem(const FlowParameters& parameters) : parameters_(parameters) {}
@@ -130,11 +123,11 @@ class PatchProblem final : public Problem {
   }
 
   std::unique_ptr<const Tables> MakeTables() const override {
-    return std::make_unique<PatchTables>(parameters_);
+    return std::make_unique<BandTables>(parameters_);
   }
 
   absl::StatusOr<Solution> Solve(const Tables& tables, const SolveOptions& options) const override {
-    const BandTables& band = dynamic_cast<const PatchTables&>(tables).band;
+    const auto& band = dynamic_cast<const BandTables&>(tables);
     FRG_ASSIGN_OR_RETURN(FlowResult flow, SolveFlow(parameters_, band, {options}));
     return SolutionOf(std::move(flow), band.patches);
   }
