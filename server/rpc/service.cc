@@ -9,6 +9,7 @@
 #include "server/analysis/catalogue.h"
 #include "server/analysis/directory.h"
 #include "server/analysis/dmd_request.h"
+#include "server/analysis/fallback.h"
 #include "server/analysis/insight.h"
 #include "server/analysis/prediction.h"
 #include "server/analysis/system_summary.h"
@@ -254,8 +255,9 @@ class Handlers final : public Service {
         return Invalid("the stream must start with the model");
       }
       ArrayCollector collector(engine_.scheduler().memory_budget() / 4);
-      for (pb::DataPart part; reader->Read(&part);)
+      for (pb::DataPart part; reader->Read(&part);) {
         FRG_RETURN_IF_ERROR(collector.Add(part.chunk()));
+      }
       FRG_ASSIGN_OR_RETURN(Arrays arrays, std::move(collector).Finish());
       return models_.Import(header.model(), std::move(arrays));
     });

@@ -79,8 +79,7 @@ class Database {
   void ReleaseSpareRoom();
 
   std::filesystem::path path_;
-  std::filesystem::path
-      spare_file_;  // holds room for the work that must go on when the disk is full
+  std::filesystem::path spare_file_;  // holds room for the work that frees a full disk
   std::function<bool()> make_room_;
   std::recursive_mutex write_mutex_;
   std::mutex read_mutex_;
