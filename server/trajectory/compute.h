@@ -19,7 +19,7 @@ struct ComputeOptions {
 
 // The stored state is within 1e-4 of the solver's at every scale, relative to both its L2 norm and
 // its largest entry. The state at the stop is stored exactly. A flow that diverges above a third of
-// its start scale is outside the method, and gives OutOfRange.
+// its bandwidth is outside the method, and gives OutOfRange.
 absl::StatusOr<stored::Result> ComputeFlow(const Problem& problem, TableCache& tables,
                                            const ComputeOptions& options = {});
 

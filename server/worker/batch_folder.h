@@ -6,7 +6,7 @@
 //   results/I.done   flow I needs no more work: its outcome was taken, or nobody wants it
 //   log-T            the output of task T
 //
-// Messages are packed with a checksum (see frame_codec.h).
+// Messages are packed with a checksum (see packing.h).
 #pragma once
 
 #include <filesystem>

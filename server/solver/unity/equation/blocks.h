@@ -6,10 +6,9 @@
 // - Reversing each bond, which for particle-hole pairs must come with time reversal. It splits
 //   singlets from triplets, and bond strengths from currents.
 // - A translation by half a lattice vector, such as the glide of FeSe. It splits the two wave
-// vectors
-//   of the smaller cell that fold onto q.
-// - Time reversal with inversion, J. It is antiunitary, so W~ is real between vectors that it
-// keeps.
+//   vectors of the smaller cell that fold onto q.
+// - Time reversal with inversion, J. It is antiunitary, so W~ is real between vectors that
+//   it keeps.
 //
 // Each is used only if it permutes the bonds with factors of 1, -1, i or -i, which leaves the basis
 // no free phase. Each makes a product 4 times cheaper.

@@ -1,8 +1,8 @@
 // The loops of loop_sums.h for many orbitals or long hoppings, where lines are slow. In bands, a
 // loop between the bonds b and c is
 //
-//   L(q)[b,c] = +- w / pi  times the mean over k of the sum over m, n of  f_b conj(f_c) Re(g_m
-//   g_n),
+//   L(q)[b,c] = +- w / pi  times the mean over k of the sum over m, n of
+//               f_b conj(f_c) Re(g_m g_n),
 //
 // where f_b holds the eigenvectors of the bands m and n on the bond's two orbitals, and its phase.
 // On a BandGrid f is constant in each cell, and the cell's mean of g_m g_n has two parts:
