@@ -85,9 +85,9 @@ ByCell WithShortestImages(const ByCell& hoppings, const Mesh& grid, const Eigen:
                           const std::vector<Eigen::Vector3d>& centres, double tolerance) {
   std::vector<Cell> periods = CellsAround(3, 2);
   Eigen::Matrix3Xd steps(3, periods.size());
-  for (int i = 0; Cell & period : periods) {
-    for (int x = 0; x < 3; ++x) period[x] *= grid.points[x];
-    steps.col(i++) = cell * period.vector();
+  for (int i = 0; i < steps.cols(); ++i) {
+    for (int x = 0; x < 3; ++x) periods[i][x] *= grid.points[x];
+    steps.col(i) = cell * periods[i].vector();
   }
   const int size = static_cast<int>(centres.size());
   ByCell result;
