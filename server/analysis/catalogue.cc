@@ -1,8 +1,12 @@
 #include "server/analysis/catalogue.h"
 
+#include <Eigen/Eigenvalues>
+
+#include "common/eigensolver.h"
 #include "common/numbers.h"
 #include "common/parameters.h"
 #include "common/status.h"
+#include "common/stop.h"
 #include "server/system/bands.h"
 #include "server/system/canonical.h"
 #include "server/system/fermi_bands.h"
@@ -18,10 +22,43 @@ google::protobuf::RepeatedField<double> Leading(const Eigen::VectorXd& vector, i
   return {vector.data(), vector.data() + count};
 }
 
+using States = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd>;
+
+States StatesAt(const Model& model, const Eigen::Vector3d& k) {
+  PollStop();
+  return States(model.Hamiltonian(k));
+}
+
+// Weights and spins are traces with the projector on the band's level, over its degeneracy.
+pb::Bands::Character CharacterOf(const Model& model, const States& states, int band) {
+  const Eigen::VectorXd& energies = Converged(states).eigenvalues();
+  const double noise = 1e-7 * (1 + energies.cwiseAbs().maxCoeff());
+  const auto first = (energies.array() < energies[band] - noise).count();
+  const auto degeneracy = (energies.array() <= energies[band] + noise).count() - first;
+  const Eigen::MatrixXcd level =
+      states.eigenvectors().middleCols(first, degeneracy) / std::sqrt(degeneracy);
+  pb::Bands::Character character;
+  Eigen::Matrix2cd spin_density = Eigen::Matrix2cd::Zero();
+  for (int row = 0; row < level.rows(); row += model.spins()) {
+    const Eigen::MatrixXcd orbital = level.middleRows(row, model.spins());
+    character.add_orbitals(static_cast<float>(orbital.squaredNorm()));
+    if (model.spin_orbit) spin_density += orbital * orbital.adjoint();
+  }
+  for (int axis = 1; model.spin_orbit && axis <= 3; ++axis) {
+    character.add_spin(static_cast<float>((Pauli(axis) * spin_density).trace().real()));
+  }
+  return character;
+}
+
 pb::Bands::Point& AddPoint(const Model& model, const Eigen::Vector3d& k, pb::Bands& bands) {
   pb::Bands::Point& point = *bands.add_points();
   *point.mutable_k() = Leading(k, model.lattice.dimension);
   *point.mutable_energies() = Leading(Energies(model, k), model.lattice.size());
+  if (bands.orbitals().empty()) return point;
+  const States states = StatesAt(model, k);
+  for (int band = 0; band < model.lattice.size(); ++band) {
+    *point.add_characters() = CharacterOf(model, states, band);
+  }
   return point;
 }
 
@@ -52,6 +89,8 @@ void AddFermiSurface(const Model& model, const StateCount& states, double mu, pb
     pb::Bands::FermiPoint& point = *bands.add_fermi_surface();
     *point.mutable_k() = Leading(reciprocal * fermi.k, dimension);
     point.set_band(fermi.band);
+    if (bands.orbitals().empty()) continue;
+    *point.mutable_character() = CharacterOf(model, StatesAt(model, fermi.k), fermi.band);
   }
   for (const Eigen::Vector3d& corner : ZoneOutline(model.lattice)) {
     *bands.add_zone()->mutable_components() = Leading(corner, dimension);
@@ -61,7 +100,8 @@ void AddFermiSurface(const Model& model, const StateCount& states, double mu, pb
 size_t BandsBytes(const pb::BandsRequest& request, const Model& model) {
   const size_t bands = model.lattice.size();
   // A point's energies are in the reply twice, once it is serialised.
-  const size_t reply = request.kpoints_size() * (200 + 2 * sizeof(double) * bands);
+  const size_t state = sizeof(double) + (request.characters() ? 60 + sizeof(float) * bands : 0);
+  const size_t reply = request.kpoints_size() * (200 + 2 * state * bands);
   if (!request.fermi_surface()) return reply;
   const size_t mesh = Mesh::Even(std::min(2, model.lattice.dimension), kFermiMesh).size();
   return reply + CountingBytes(model) + mesh * (40 + sizeof(double) * bands);
@@ -85,7 +125,7 @@ std::optional<pb::SystemInfo> AskForFiles(const pb::DefineSystemRequest& request
   return info;
 }
 
-pb::SystemInfo Describe(const std::string& name, const System& system) {
+pb::SystemInfo Describe(const std::string& name, const System& system, const SystemLabels& labels) {
   pb::SystemInfo info;
   info.set_name(name);
   info.set_id(system.id());
@@ -98,6 +138,8 @@ pb::SystemInfo Describe(const std::string& name, const System& system) {
   const auto built_in = BuiltInSystem(name);
   const bool is_built_in = built_in.ok() && (*built_in)->id() == system.id();
   info.set_text(is_built_in ? std::string(BuiltInSystems().at(name)) : ToToml(system.canonical()));
+  *info.mutable_text() += LabelsToToml(labels);
+  *info.mutable_labels() = labels;
   return info;
 }
 
@@ -127,6 +169,9 @@ absl::StatusOr<pb::Bands> ComputeBands(const pb::BandsRequest& request, Engine& 
   const auto shown = scheduler.Show([] { return "bands are being computed"; });
 
   pb::Bands bands;
+  if (request.characters()) {
+    for (const auto& orbital : system->canonical().orbitals()) bands.add_orbitals(orbital.name());
+  }
   for (const pb::Vector& given : request.kpoints()) {
     const absl::StatusOr<Eigen::Vector3d> k = WaveVector(given, system->dimension());
     if (!k.ok()) return Within(absl::StrCat("k point ", bands.points_size() + 1), k.status());

@@ -8,7 +8,8 @@ namespace frg {
 // The reply to a request that lacks its Wannier90 files.
 std::optional<pb::SystemInfo> AskForFiles(const pb::DefineSystemRequest& request);
 
-pb::SystemInfo Describe(const std::string& name, const System& system);
+pb::SystemInfo Describe(const std::string& name, const System& system,
+                        const SystemLabels& labels = {});
 absl::StatusOr<pb::ListSystemsResponse> ListBuiltInSystems();
 
 absl::StatusOr<pb::Bands> ComputeBands(const pb::BandsRequest& request, Engine& engine,

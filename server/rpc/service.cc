@@ -89,7 +89,7 @@ grpc::Status Service::DefineSystem(Context* context, const pb::DefineSystemReque
     if (const std::optional<pb::SystemInfo> question = AskForFiles(*request)) return *question;
     const auto shown = engine_.scheduler().Show([] { return "a system is being read"; });
     FRG_ASSIGN_OR_RETURN(const System::Pointer system, engine_.systems().Define(*request));
-    return Describe(request->name(), *system);
+    return Describe(request->name(), *system, engine_.systems().LabelsOf(system->id()));
   });
 }
 

@@ -5,7 +5,6 @@
 
 #include "common/memo.h"
 #include "server/store/sql.h"
-#include "server/system/canonical.h"
 
 namespace frg {
 namespace {
@@ -31,14 +30,18 @@ absl::StatusOr<System::Pointer> SystemStore::Define(const pb::DefineSystemReques
   const std::string key =
       prefix_ + (request.has_id() ? request.id() : Sha256(request.SerializeAsString()));
   System::Pointer system = memo.Find<System>(key);
-  if (!system) {
-    FRG_ASSIGN_OR_RETURN(system, request.has_id() ? Load(request.id()) : Read(request));
-    FRG_RETURN_IF_ERROR(Save(*system));
-    // The request's hash spares reading a file again, for as long as the entry below holds it.
-    memo.Keep(key, {system, std::numeric_limits<size_t>::max()});
-  } else if (request.has_id()) {
-    return system;
+  if (system && request.has_id()) return system;
+  const bool is_new = !system;
+  if (request.has_id()) {
+    FRG_ASSIGN_OR_RETURN(const pb::System definition, Load(request.id()));
+    FRG_ASSIGN_OR_RETURN(system, System::Create(definition));
+  } else if (is_new) {
+    FRG_ASSIGN_OR_RETURN(system, Read(request));
   }
+  // Another definition may have replaced the labels since this one was first read.
+  if (is_new || !system->canonical().labels().empty()) FRG_RETURN_IF_ERROR(Save(*system));
+  // The request's hash spares reading a file again, for as long as the entry below holds it.
+  if (is_new) memo.Keep(key, {system, std::numeric_limits<size_t>::max()});
   // An id stands for the last one that was defined, whose messages name that file's lines.
   memo.Keep(prefix_ + system->id(), {system, system->bytes()});
   return system;
@@ -53,8 +56,12 @@ SystemFinder SystemStore::Finder() {
   };
 }
 
-absl::StatusOr<System::Pointer> SystemStore::Load(const std::string& id) {
-  FRG_ASSIGN_OR_RETURN(const pb::System definition, database_.Get([&](Sql& db) {
+SystemLabels SystemStore::LabelsOf(const std::string& id) {
+  return Load(id).value_or(pb::System()).labels();
+}
+
+absl::StatusOr<pb::System> SystemStore::Load(const std::string& id) {
+  return database_.Get([&](Sql& db) {
     auto& row = db.Query("SELECT definition FROM systems WHERE id = ?", id);
     if (!row.executeStep()) {
       throw StatusError(absl::NotFoundError(absl::StrCat("there is no system with the id '",
@@ -63,17 +70,16 @@ absl::StatusOr<System::Pointer> SystemStore::Load(const std::string& id) {
     pb::System stored;
     OrThrow(MergeColumn(row.getColumn(0), stored));
     return stored;
-  }));
-  return System::Create(definition);
+  });
 }
 
 absl::Status SystemStore::Save(const System& system) {
   // Reading must not write, and writing again repairs a damaged one.
-  const auto is_stored = database_.Get([&](Sql& db) {
-    auto& row = db.Query("SELECT definition FROM systems WHERE id = ?", system.id());
-    return row.executeStep() && Unpack(row.getColumn(0).getString()).ok();
-  });
-  if (is_stored.value_or(false)) return absl::OkStatus();
+  const absl::StatusOr<pb::System> stored = Load(system.id());
+  const std::string labels = LabelsToToml(system.canonical().labels());
+  if (stored.ok() && (labels.empty() || labels == LabelsToToml(stored->labels()))) {
+    return absl::OkStatus();
+  }
   return database_.Write([&](Sql& db) {
     db.Run("INSERT OR REPLACE INTO systems VALUES (?, ?)", system.id(), system.canonical());
   });

@@ -6,6 +6,7 @@
 
 #include "server/solver/solvers.h"
 #include "server/store/database.h"
+#include "server/system/canonical.h"
 
 namespace frg {
 
@@ -16,11 +17,14 @@ class SystemStore {
 
   absl::StatusOr<System::Pointer> Define(const pb::DefineSystemRequest& request);
 
+  // Those of the latest definition that had any. A System's own may be older, or missing.
+  SystemLabels LabelsOf(const std::string& id);
+
   // Valid for as long as the store is.
   SystemFinder Finder();
 
  private:
-  absl::StatusOr<System::Pointer> Load(const std::string& id);
+  absl::StatusOr<pb::System> Load(const std::string& id);
   absl::Status Save(const System& system);
 
   Database& database_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "absl/strings/escaping.h"
@@ -195,6 +196,17 @@ std::string ToToml(const v1::System& system) {
     absl::StrAppend(&text, name, " = ", TomlNumber(value), "\n");
   }
   return text;
+}
+
+std::string LabelsToToml(const SystemLabels& labels) {
+  std::set<std::string> lines;
+  for (const auto& [name, label] : labels) {
+    std::vector<std::string> fields;
+    if (!label.label().empty()) fields.push_back("label = " + TomlText(label.label()));
+    if (!label.unit().empty()) fields.push_back("unit = " + TomlText(label.unit()));
+    lines.insert(absl::StrCat(name, " = { ", absl::StrJoin(fields, ", "), " }\n"));
+  }
+  return lines.empty() ? "" : "\n[labels]\n" + absl::StrJoin(lines, "");
 }
 
 }  // namespace frg

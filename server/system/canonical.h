@@ -8,6 +8,8 @@
 
 namespace frg {
 
+using SystemLabels = google::protobuf::Map<std::string, v1::System::Label>;
+
 // `source` must have passed CheckSystem. Origins follow their parts. Throws StatusError, also
 // if ReadToml would refuse the result's text.
 SystemSource CanonicalSystem(SystemSource source);
@@ -15,6 +17,9 @@ SystemSource CanonicalSystem(SystemSource source);
 // A system file that reads back as `system`. Content ids are hashes of this text, so a change to it
 // makes stored systems and their results unreachable.
 std::string ToToml(const v1::System& system);
+
+// The table of labels, to follow such a file. ToToml leaves it out, and so does the id.
+std::string LabelsToToml(const SystemLabels& labels);
 
 // In hex.
 std::string Sha256(const std::string& text);

@@ -66,6 +66,7 @@ class Checker {
       Require(!given, "`", key, "` needs `wannier90`");
     }
     RunOnGeometry();
+    CheckLabels();
     place_ = source_.origins.Of("hopping");
     Require(system_.hopping_size() > 0, "a system needs a hopping");
     Require(system_.hopping_size() + system_.interaction_size() <= kMaxTerms,
@@ -101,6 +102,21 @@ class Checker {
       Require(CheckParameterName(name));
     }
     defaults_ = OrThrow(ResolveParameters(source_, {}));
+  }
+
+  void CheckLabels() {
+    constexpr size_t kMostBytes = 60;
+    for (const auto& [name, label] : system_.labels()) {
+      const Origins& origins = source_.origins;
+      place_ = origins.Of(origins.file.empty() ? "labels" : "label " + name);
+      Require(name == "energy" || system_.parameters().contains(name), "a label is for ",
+              Excerpt(name), ", which is neither a parameter nor `energy`");
+      for (const std::string& text : {label.label(), label.unit()}) {
+        Require(text.size() <= kMostBytes && std::ranges::none_of(text, absl::ascii_iscntrl),
+                "the label and the unit of ", name, " must each be one line of at most ",
+                kMostBytes, " bytes");
+      }
+    }
   }
 
   template <typename Components>

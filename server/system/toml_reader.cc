@@ -69,6 +69,7 @@ class TomlReader {
            {{"lattice", Each([&](Node row) { AddVector(row); })},
             {"orbitals", [&](Node table) { AddOrbitals(table); }},
             {"parameters", [&](Node table) { AddParameters(table); }},
+            {"labels", [&](Node table) { AddLabels(table); }},
             {"hopping", Each([&](Node term) { AddHopping(term); })},
             {"interaction", Each([&](Node term) { AddInteraction(term); })},
             {"wannier90", [&](Node names) { SetWannierFiles(names); }},
@@ -185,6 +186,17 @@ class TomlReader {
       const std::string name(key.str());
       Note(value, "parameter " + name);
       (*source_.system.mutable_parameters())[name] = Number(value);
+    }
+  }
+
+  void AddLabels(Node node) {
+    for (const auto& [key, value] : Table(node, "labels")) {
+      const std::string name(key.str());
+      Note(value, "label " + name);
+      v1::System::Label& label = (*source_.system.mutable_labels())[name];
+      Fields(value, "a label",
+             {{"label", [&](Node text) { label.set_label(Text(text)); }},
+              {"unit", [&](Node text) { label.set_unit(Text(text)); }}});
     }
   }
 

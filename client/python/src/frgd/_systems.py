@@ -114,6 +114,7 @@ def _as_message(keys: Mapping[str, Any]) -> dict[str, Any]:
     ]
     defaults = dict(keys.get("parameters", {}))
     fields["parameters"] = {name: _text(value) for name, value in defaults.items()}
+    fields["labels"] = {name: dict(label) for name, label in dict(keys.get("labels", {})).items()}
     if any(
         len(term.get("orbitals", "all")) == 0 for term in map(dict, keys.get("interaction", []))
     ):
