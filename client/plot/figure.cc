@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "common/numbers.h"
 #include "common/status.h"
 
@@ -19,7 +20,8 @@ namespace {
 constexpr double kLeftMargin = 0.85;
 constexpr double kBottomMargin = 0.55;
 constexpr double kTopMargin = 0.15;
-constexpr double kTitleHeight = 0.4;
+constexpr double kTitleLineHeight = 0.16;
+constexpr double kTitleMargin = 0.08;
 constexpr double kLetterHeight = 0.12;
 constexpr double kLetterIndent = 0.62;  // to the left of a frame
 
@@ -34,6 +36,26 @@ int TextColumns() {
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0
              ? std::clamp(window.ws_col - 1, 60, 120)
              : 79;
+}
+
+std::string Wrapped(const std::string& text, int columns) {
+  const auto starts_letter = [](char c) { return (c & 0xC0) != 0x80; };
+  std::vector<std::string> lines;
+  for (const absl::string_view given : absl::StrSplit(text, '\n')) {
+    const size_t first = lines.size();
+    for (const absl::string_view part : absl::StrSplit(given, ", ")) {
+      if (lines.size() == first) {
+        lines.emplace_back(part);
+      } else if (std::ranges::count_if(absl::StrCat(lines.back(), ", ", part), starts_letter) >
+                 columns) {
+        lines.back() += ",";
+        lines.emplace_back(part);
+      } else {
+        absl::StrAppend(&lines.back(), ", ", part);
+      }
+    }
+  }
+  return absl::StrJoin(lines, "\n");
 }
 
 }  // namespace
@@ -61,6 +83,11 @@ std::string Quoted(const std::string& text) {
 }
 
 std::string Verbatim(const std::string& text) { return Quoted(text) + " noenhanced"; }
+
+std::string Marked(const std::string& ours, const std::string& theirs) {
+  const bool looks_like_markup = theirs.find_first_of("^_@&~{}\\") != std::string::npos;
+  return looks_like_markup ? Verbatim(ours + theirs) : Quoted(ours + theirs);
+}
 
 std::string Figure::Data(const std::string& name, const std::string& columns, const Rows& rows) {
   const auto digits = [](std::string* out, double value) {
@@ -105,21 +132,27 @@ void Figure::LogRange(const std::string& axis, double low, double high) {
 void Figure::KeyBeside() { Add(text() ? "set key below" : "set key at graph 1.02, 1 left top"); }
 
 void Figure::Panel(const std::string& title, const std::vector<std::string>& curves) {
-  // In a terminal the line below the title holds the label of the y axis.
-  if (titles_)
-    Add("set title ", text() ? Verbatim(title + "\n ") : Verbatim(title) + " offset 0, -0.4");
+  if (titles_) {
+    // Several panels have their letters beside the titles.
+    const double inches = std::max(layout_.width, 2.5) + (layout_.panels > 1 ? 0.1 : 0.6);
+    const int columns = static_cast<int>(inches / kInchesPerLetter);
+    const std::string lines = Wrapped(title, text() ? TextColumns() - 12 : columns);
+    title_lines_ = std::max(title_lines_, 1 + static_cast<int>(std::ranges::count(lines, '\n')));
+    // In a terminal the line below the title holds the label of the y axis.
+    Add("set title ", text() ? Verbatim(lines + "\n ") : Verbatim(lines) + " offset 0, -0.4");
+  }
   if (!text()) {
     const double left = kLeftMargin + panels_ * (layout_.width + layout_.gap);
     if (layout_.panels > 1) {
       Add("set label '{/:Bold (", std::string(1, static_cast<char>('a' + panels_)),
           ")}' at screen ", (left - kLetterIndent) / Width(), ", ",
-          (kBottomMargin + layout_.height + kLetterHeight) / Height());
+          kBottomMargin + layout_.height + kLetterHeight, " / height");
     }
     ++panels_;
     Add("set lmargin at screen ", left / Width(), "; set rmargin at screen ",
         (left + layout_.width) / Width());
-    Add("set bmargin at screen ", kBottomMargin / Height(), "; set tmargin at screen ",
-        (kBottomMargin + layout_.height) / Height());
+    Add("set bmargin at screen ", kBottomMargin, " / height; set tmargin at screen ",
+        kBottomMargin + layout_.height, " / height");
   } else {
     const double share = 1.0 / layout_.panels;
     Add("set size 1, ", share, "; set origin 0, ", 1 - ++panels_ * share, "; set tics scale 0");
@@ -134,7 +167,8 @@ double Figure::Width() const {
 
 double Figure::Height() const {
   const double letters = layout_.panels > 1 ? kLetterHeight : 0;
-  return kBottomMargin + layout_.height + kTopMargin + (titles_ ? kTitleHeight : letters);
+  const double title = kTitleMargin + title_lines_ * kTitleLineHeight;
+  return kBottomMargin + layout_.height + kTopMargin + (titles_ ? title : letters);
 }
 
 // The scales give all formats the same look.
@@ -160,8 +194,9 @@ std::string Figure::Terminal() const {
 std::string Figure::Script() const {
   return absl::StrCat(
       "# Made by frgctl. To draw it: gnuplot THIS_FILE > PICTURE\nset encoding utf8\n",
-      "set terminal ", Terminal(), text() ? "" : "\nset minussign", "\n\n", data_,
-      "set multiplot\n", kDefaults, commands_, "unset multiplot\n");
+      "set terminal ", Terminal(),
+      text() ? "" : absl::StrFormat("\nset minussign\nheight = %.3f  # inches", Height()), "\n\n",
+      data_, "set multiplot\n", kDefaults, commands_, "unset multiplot\n");
 }
 
 }  // namespace frg::plot

@@ -18,6 +18,10 @@ Format FormatOf(const std::filesystem::path& path);
 std::string Quoted(const std::string& text);
 // The same, for a title or label that is shown letter for letter, without markup.
 std::string Verbatim(const std::string& text);
+// Our own text with its markup, and then someone else's, which is shown letter for letter.
+std::string Marked(const std::string& ours, const std::string& theirs);
+
+inline constexpr double kInchesPerLetter = 0.07;
 
 // In inches.
 struct Layout {
@@ -55,8 +59,8 @@ class Figure {
   void LogRange(const std::string& axis, double low, double high);
   void KeyBeside();
 
-  // Draws the next panel and resets all settings. The title is plain text of at most two lines.
-  // Several panels get the letters (a), (b) and so on.
+  // Draws the next panel and resets all settings. The title is plain text, and long lines break
+  // after a comma. Several panels get the letters (a), (b) and so on.
   void Panel(const std::string& title, const std::vector<std::string>& curves);
 
   // It writes the picture to standard output.
@@ -72,6 +76,7 @@ class Figure {
   Layout layout_;
   int tables_ = 0;
   int panels_ = 0;
+  int title_lines_ = 2;  // the most of any panel
   std::string data_, commands_;
 };
 

@@ -65,7 +65,8 @@ std::vector<std::string> FastestOrders(const pb::Flow& flow) {
 
 }  // namespace
 
-void DrawFermiSurface(Figure& figure, const pb::Flow& flow) {
+void DrawFermiSurface(Figure& figure, const Subject& subject) {
+  const pb::Flow& flow = subject.flow;
   figure.Arrange({.width = 3.2, .height = 3.2, .right = kKeyRoom});
   figure.KeyBeside();
   const std::string surface = ZoneWithSurface(figure, flow);
@@ -83,7 +84,7 @@ void DrawFermiSurface(Figure& figure, const pb::Flow& flow) {
     numbers.push_back({at.real(), at.imag(), 1.0 * patch});
   }
   figure.Panel(
-      FlowTitle(flow, "Fermi surface"),
+      subject.Title("Fermi surface"),
       {figure.Data("diamond", "kx / pi, ky / pi", {{1, 0}, {0, 1}, {-1, 0}, {0, -1}, {1, 0}}) +
            " with lines dt 2 lc rgb '#999999' title 'umklapp surface'",
        surface + "title 'Fermi surface'",
@@ -92,8 +93,9 @@ void DrawFermiSurface(Figure& figure, const pb::Flow& flow) {
        figure.Data("numbers", "x, y, patch", numbers) + " with labels  notitle"});
 }
 
-void DrawSusceptibilities(Figure& figure, const pb::Flow& flow, const Reply& observables,
+void DrawSusceptibilities(Figure& figure, const Subject& subject, const Reply& observables,
                           std::vector<std::string> orders) {
+  const pb::Flow& flow = subject.flow;
   const std::vector<std::string> known = FastestOrders(flow);
   if (orders.empty()) {
     orders.assign(known.begin(), known.begin() + std::min<size_t>(5, known.size()));
@@ -101,6 +103,7 @@ void DrawSusceptibilities(Figure& figure, const pb::Flow& flow, const Reply& obs
   const std::vector<double>& scales = observables.small.at("scales");
   std::vector<std::string> curves;
   double largest = 1e-6;
+  const std::map<std::string, int> pens = PensFor({orders.begin(), orders.end()});
   for (const std::string& order : orders) {
     if (!flow.growth().contains(order)) {
       throw StatusError(
@@ -111,16 +114,16 @@ void DrawSusceptibilities(Figure& figure, const pb::Flow& flow, const Reply& obs
     for (size_t i = 0; i < scales.size(); ++i) rows.push_back({scales[i], chi[i]});
     largest = std::max(largest, *std::max_element(chi.begin(), chi.end()));
     curves.push_back(absl::StrCat(
-        figure.Data("chi", "scale, susceptibility", rows), " with linespoints", OrderPen(order),
+        figure.Data("chi", "scale, susceptibility", rows), " with linespoints", Pen(pens.at(order)),
         "lw 1.5 ps 0.6 pointinterval 8 title ", Verbatim(OrderLabel(order))));
   }
   figure.Arrange({.right = kKeyRoom});
   figure.KeyBeside();
-  figure.Labels(Quoted(ScaleSymbol(flow.parameters().regulator()) + " / t"),
-                Quoted("susceptibility χ t"));
+  figure.Labels(Marked(ScaleSymbol(flow.parameters()), subject.words.PerEnergy()),
+                Marked("susceptibility χ", subject.words.TimesEnergy()));
   figure.LogRange("x", scales.back(), scales.front());
   figure.LogRange("y", largest / 300, largest);
-  figure.Panel(FlowTitle(flow), curves);
+  figure.Panel(subject.Title(), curves);
 }
 
 const pb::ChannelMode& LeadingMode(const pb::Flow& flow, const std::string& channel,
@@ -139,7 +142,8 @@ const pb::ChannelMode& LeadingMode(const pb::Flow& flow, const std::string& chan
   return *leading;
 }
 
-void DrawMode(Figure& figure, const pb::Flow& flow, const pb::ChannelMode& mode) {
+void DrawMode(Figure& figure, const Subject& subject, const pb::ChannelMode& mode) {
+  const pb::Flow& flow = subject.flow;
   Rows by_patch;
   Rows in_zone;
   double limit = 0;
@@ -155,13 +159,13 @@ void DrawMode(Figure& figure, const pb::Flow& flow, const pb::ChannelMode& mode)
   figure.Range("x", -0.5, mode.eigenvector_size() - 0.5);
   figure.Range("y", -1.1 * limit, 1.1 * limit);
   figure.Add("set xzeroaxis; set xtics ", mode.eigenvector_size() / 4);
-  figure.Panel(FlowTitle(flow), {figure.Data("mode", "patch, f", by_patch) + " with linespoints" +
+  figure.Panel(subject.Title(), {figure.Data("mode", "patch, f", by_patch) + " with linespoints" +
                                  Pen(1) + "ps 0.5 notitle"});
   const std::string surface = ZoneWithSurface(figure, flow);
   const std::string dots =
       Shaded(figure, ColourScale::Diverging(label, limit), in_zone, Marks::kDots);
   figure.Panel(absl::StrCat(ChannelLabel(mode.channel()), ", ", mode.representation(),
-                            "\neigenvalue ", Pretty(mode.eigenvalue()), " t"),
+                            "\neigenvalue ", subject.words.Energy(mode.eigenvalue())),
                {surface + "notitle", dots});
 }
 
@@ -181,6 +185,9 @@ void DrawSlices(Figure& figure, const std::vector<Slice>& slices, std::optional<
                   .width = 2.7,
                   .gap = 0.75,
                   .right = kColourBarRoom});
+  std::vector<pb::Parameters> all(slices.size());
+  std::ranges::transform(slices, all.begin(),
+                         [](const Slice& one) { return one.flow.parameters(); });
   for (const Slice& slice : slices) {
     figure.Labels(Quoted("patch k₁"), Quoted("patch k₂"));
     for (const char* axis : {"x", "y"}) {
@@ -188,9 +195,12 @@ void DrawSlices(Figure& figure, const std::vector<Slice>& slices, std::optional<
       figure.Add("set ", axis, "tics ", std::max(1, slice.nk / 4));
     }
     if (&slice != &slices.back()) figure.Add("unset colorbox");
-    const auto scale =
-        ColourScale::Diverging(absl::StrCat("V(k₁, k₂, k₃ = ", slice.k3, ") / t"), *limit);
-    figure.Panel(slice.title, {Shaded(figure, scale, slice.cells, Marks::kImage)});
+    const auto scale = ColourScale::Diverging(absl::StrCat("V(k₁, k₂, k₃ = ", slice.k3, ")"),
+                                              *limit, slice.words.PerEnergy());
+    const std::string settings =
+        slice.words.Settings(slice.flow.parameters(), slice.flow.inputs(), all);
+    figure.Panel(slice.heading + "\n" + settings,
+                 {Shaded(figure, scale, slice.cells, Marks::kImage)});
   }
 }
 

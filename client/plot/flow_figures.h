@@ -9,16 +9,16 @@
 
 namespace frg::plot {
 
-void DrawFermiSurface(Figure& figure, const pb::Flow& flow);
+void DrawFermiSurface(Figure& figure, const Subject& subject);
 
 // `observables` is from ReadFlow. Without `orders`, draws the five that grow fastest at the stop.
-void DrawSusceptibilities(Figure& figure, const pb::Flow& flow, const Reply& observables,
+void DrawSusceptibilities(Figure& figure, const Subject& subject, const Reply& observables,
                           std::vector<std::string> orders);
 
 // The most attractive mode of a channel, in one representation if that is given.
 const pb::ChannelMode& LeadingMode(const pb::Flow& flow, const std::string& channel,
                                    const std::string& representation = "");
-void DrawMode(Figure& figure, const pb::Flow& flow, const pb::ChannelMode& mode);
+void DrawMode(Figure& figure, const Subject& subject, const pb::ChannelMode& mode);
 
 // The largest |V| in any of them.
 double LargestValue(const std::vector<Slice>& slices);

@@ -42,22 +42,15 @@ std::map<std::string, Rows> Branches(const std::vector<Phase>& points) {
   return branches;
 }
 
-// Sets the range of the scale's axis, and returns bounds that reach beyond it.
-std::pair<double, double> ScaleAxis(Figure& figure, const std::vector<Phase>& points, bool linear) {
-  const bool any_sure = !std::ranges::all_of(points, &Phase::unsure);
-  double low = INFINITY;
-  double high = 0;
-  for (const Phase& point : points) {
-    if (point.unsure && any_sure) continue;
-    low = std::fmin(low, std::fmin(point.scale, point.low));
-    high = std::fmax(high, std::fmax(point.scale, point.high));
+// Sets the range of the upright axis, and returns bounds that reach beyond it.
+std::pair<double, double> ValueAxis(Figure& figure, const ColourScale& values) {
+  if (values.kind == ColourScale::kLogarithmic) {
+    figure.LogRange("y", 0.9 * values.low, 1.1 * values.high);
+    return {values.low / 20, values.high * 20};
   }
-  if (linear) {
-    figure.Range("y", -0.02 * high, 1.05 * high);
-    return {-high, 2 * high};
-  }
-  figure.LogRange("y", 0.9 * low, 1.1 * high);
-  return {low / 20, high * 20};
+  const double span = values.high - values.low;
+  figure.Range("y", values.low - 0.04 * span, values.high + 0.04 * span);
+  return {values.low - span, values.high + span};
 }
 
 // A model's interval as a band, or the error bars of flows.
@@ -74,12 +67,13 @@ void AddErrors(Figure& figure, const Phases& phases, const std::vector<Phase>& p
     const char* style = phases.of_model
                             ? " using 1:3:4 with filledcurves fill transparent solid 0.25 noborder"
                             : " with yerrorbars ps 0 lw 0.8";
-    curves.push_back(absl::StrCat(figure.Data("interval", "x, critical scale, low, high", rows),
-                                  style, Colour(pens.at(KindOf(stretch.front()))), "notitle"));
+    curves.push_back(absl::StrCat(figure.Data("interval", "x, value, low, high", rows), style,
+                                  Colour(pens.at(KindOf(stretch.front()))), "notitle"));
   }
 }
 
-std::string UnsureAreas(Figure& figure, const Phases& phases, std::pair<double, double> bounds) {
+std::string UnsureAreas(Figure& figure, const Phases& phases, std::pair<double, double> bounds,
+                        double middle) {
   const std::set<double> xs = Distinct(phases.points, &Phase::x);
   Rows rows;
   for (const Stretch& stretch : Stretches(phases.points)) {
@@ -87,17 +81,16 @@ std::string UnsureAreas(Figure& figure, const Phases& phases, std::pair<double, 
     rows.push_back(
         {CellAround(xs, stretch.front().x).first, CellAround(xs, stretch.back().x).second});
   }
-  return absl::StrCat(figure.Data("unsure", "from x, to x", rows), " using 1:(", bounds.second / 20,
-                      "):1:2:(", bounds.first, "):(", bounds.second, ")", kUnsureStyle,
-                      kUnsureTitle);
+  return absl::StrCat(figure.Data("unsure", "from x, to x", rows), " using 1:(", middle, "):1:2:(",
+                      bounds.first, "):(", bounds.second, ")", kUnsureStyle, kUnsureTitle);
 }
 
 // Flows of one curve among several are joined whatever their order, so that the eye can follow it.
 std::string JoiningLine(Figure& figure, const std::vector<Phase>& points, const char* dashes) {
   Rows rows;
   for (const Phase& point : points) rows.push_back({point.x, point.scale});
-  return absl::StrCat(figure.Data("curve", "x, final scale", rows),
-                      " with lines lc rgb '#555555' dt ", dashes, " notitle");
+  return absl::StrCat(figure.Data("curve", "x, value", rows), " with lines lc rgb '#555555' dt ",
+                      dashes, " notitle");
 }
 
 std::string BranchStyle(const Figure& figure, const Phases& phases, const std::string& order,
@@ -124,17 +117,18 @@ void DrawPhaseCurves(Figure& figure, const Phases& phases, const std::vector<Pha
   const bool long_key = !published.empty() || (any_unsure && phases.as_curves);
   figure.Arrange({.right = kKeyRoom + (long_key ? 0.6 : 0)});
   figure.KeyBeside();
-  figure.Labels(AxisLabel(phases.x, phases.of_system), Quoted(CriticalScale(phases)));
+  const ColourScale values = ValuesOf(phases, all);
+  figure.Labels(Verbatim(phases.words.Axis(phases.x)), Marked(values.label, values.plain));
   figure.Add("set tics front; set errorbars 1");
   PaddedRange(figure, "x", Distinct(all, &Phase::x));
-  const std::pair<double, double> bounds = ScaleAxis(figure, all, phases.linear);
+  const std::pair<double, double> bounds = ValueAxis(figure, values);
 
   std::vector<std::string> curves;
   std::vector<std::string> keys;  // those that follow the orders'
   if (any_unsure && (phases.as_curves || figure.text())) {
     keys.push_back(BlankKey(phases.points));
   } else if (any_unsure) {
-    curves.push_back(UnsureAreas(figure, phases, bounds));
+    curves.push_back(UnsureAreas(figure, phases, bounds, values.high));
   }
   const std::map<std::string, int> pens = PensOf(phases.points);
   std::set<std::string> in_key;
@@ -144,19 +138,19 @@ void DrawPhaseCurves(Figure& figure, const Phases& phases, const std::vector<Pha
     if (phases.as_curves) {
       if (!phases.of_model) curves.push_back(JoiningLine(figure, points, dashes));
       keys.push_back(absl::StrCat("keyentry with lines lc rgb '#555555' dt ", dashes, " title ",
-                                  Verbatim(Setting(phases.y, value))));
+                                  Verbatim(phases.words.Setting(phases.y, value))));
     }
     for (const auto& [order, rows] : Branches(points)) {
       const std::string style = BranchStyle(figure, phases, order, dashes);
       const bool has_symbols = !style.starts_with(" with lines ");
       curves.push_back(absl::StrCat(
-          figure.Data("branch", "x, final scale", rows), style,
+          figure.Data("branch", "x, value", rows), style,
           has_symbols ? Pen(pens.at(order)) : Colour(pens.at(order)),
           in_key.insert(order).second ? "title " + Verbatim(OrderLabel(order)) : "notitle"));
     }
   }
   for (const auto& [order, rows] : Branches(published)) {
-    curves.push_back(absl::StrCat(figure.Data("published", "x, final scale", rows), " with points",
+    curves.push_back(absl::StrCat(figure.Data("published", "x, value", rows), " with points",
                                   OrderPen(order, /*open=*/true), "lw 1.2 ps 1.3 title ",
                                   Verbatim(OrderLabel(order) + ", published")));
   }
@@ -166,6 +160,10 @@ void DrawPhaseCurves(Figure& figure, const Phases& phases, const std::vector<Pha
 }
 
 Rows ChannelEigenvalues(Context& context, const Phases& phases) {
+  if (phases.channels.empty()) {
+    throw StatusError(Invalid("this picture needs eigenvalues of channels, which the ",
+                              phases.words.solver().name(), " solver's flows do not have"));
+  }
   if (!phases.y.empty()) {
     throw StatusError(
         Invalid(phases.x, " and ", phases.y, " both vary; fix one of them with --at"));
@@ -175,8 +173,8 @@ Rows ChannelEigenvalues(Context& context, const Phases& phases) {
     const pb::Flow flow = AwaitFlow(context, std::to_string(point.flow));
     rows.push_back({point.x});
     for (const Channel& channel : phases.channels) {
-      rows.back().push_back(phases.of_system ? flow.lowest().at(channel.name)
-                                             : LeadingMode(flow, channel.name).eigenvalue());
+      rows.back().push_back(flow.modes().empty() ? flow.lowest().at(channel.name)
+                                                 : LeadingMode(flow, channel.name).eigenvalue());
     }
   }
   return rows;
@@ -185,8 +183,8 @@ Rows ChannelEigenvalues(Context& context, const Phases& phases) {
 void DrawChannels(Figure& figure, const Phases& phases, const Rows& eigenvalues) {
   figure.Arrange({.right = kKeyRoom});
   figure.KeyBeside();
-  figure.Labels(AxisLabel(phases.x, phases.of_system),
-                Quoted(phases.of_system ? "lowest eigenvalue" : "lowest eigenvalue w₀ / t"));
+  figure.Labels(Verbatim(phases.words.Axis(phases.x)),
+                Marked("lowest eigenvalue w₀", phases.words.PerEnergy()));
   PaddedRange(figure, "x", Distinct(phases.points, &Phase::x));
   const std::string data =
       figure.Data("eigenvalues", "x, then one column for each channel", eigenvalues);

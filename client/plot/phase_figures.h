@@ -10,10 +10,10 @@
 
 namespace frg::plot {
 
-// The final scale against x, with any `published` values.
+// The final scale or the observable against x, with any `published` values.
 void DrawPhaseCurves(Figure& figure, const Phases& phases,
                      const std::vector<Phase>& published = {});
-// The leading order beside the critical scale.
+// The leading order beside the critical scale, or else the observable.
 void DrawPhaseMaps(Figure& figure, const Phases& phases);
 
 // For each flow of a sweep over one parameter: x, then the lowest eigenvalue of each channel.

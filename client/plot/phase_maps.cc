@@ -22,20 +22,26 @@ class PhaseMaps {
         cells_(!figure.text() && xs_.size() * ys_.size() == phases.points.size()) {}
 
   void Draw() {
-    const bool both = std::ranges::any_of(phases_.points, HasScale);
-    figure_.Arrange({.panels = both ? 2 : 1,
+    const bool orders = phases_.observable.empty();
+    const bool values = std::ranges::any_of(phases_.points, HasScale);
+    figure_.Arrange({.panels = orders && values ? 2 : 1,
                      .width = 2.9,
                      .gap = kKeyRoom + 0.7,
-                     .right = both ? kColourBarRoom : kKeyRoom});
-    std::vector<std::string> without_scale = DrawOrders();
-    if (both) DrawScales(std::move(without_scale));
+                     .right = values ? kColourBarRoom : kKeyRoom});
+    std::vector<std::string> keyed;
+    std::vector<std::string> without_scale;
+    AddOrders(keyed, without_scale);
+    if (orders || !values) {
+      Frame();
+      figure_.KeyBeside();
+      figure_.Panel(PhaseTitle(phases_, "Leading order"), keyed);
+    }
+    if (values) DrawScales(std::move(without_scale));
   }
 
  private:
-  // Returns the curves of the areas that have no critical scale.
-  std::vector<std::string> DrawOrders() {
-    std::vector<std::string> curves;
-    std::vector<std::string> without_scale;
+  // The curves of all areas for the key, and those of the areas that have no value.
+  void AddOrders(std::vector<std::string>& curves, std::vector<std::string>& without_scale) {
     const bool any_unsure = std::ranges::any_of(phases_.points, &Phase::unsure);
     if (any_unsure && cells_) {
       // It lies behind the whole map, and shows wherever no cell is drawn.
@@ -51,6 +57,7 @@ class PhaseMaps {
     }
     const std::map<std::string, int> pens = PensOf(phases_.points);
     for (const auto& [order, rows] : RowsByOrder()) {
+      if (order.empty()) continue;
       const std::string curve =
           cells_
               ? absl::StrCat(
@@ -63,29 +70,30 @@ class PhaseMaps {
         without_scale.push_back(curve + "notitle");
       }
     }
-    Frame();
-    figure_.KeyBeside();
-    figure_.Panel(PhaseTitle(phases_, "Leading order"), curves);
-    return without_scale;
   }
 
   void DrawScales(std::vector<std::string> curves) {
     // A model's many cells are even, and an image draws them much faster than boxes.
     const bool image = cells_ && phases_.of_model;
-    ColourScale scale{phases_.linear ? ColourScale::kSequential : ColourScale::kLogarithmic,
-                      CriticalScale(phases_), phases_.linear ? 0 : INFINITY, 0};
     Rows rows;
+    std::vector<Phase> shown;
     for (const Phase& point : phases_.points) {
       if (image) rows.push_back({point.x, point.y, HasScale(point) ? point.scale : NAN});
       if (!HasScale(point)) continue;
       if (!image) rows.push_back(RowOf(point));
-      scale.low = std::min(scale.low, point.scale);
-      scale.high = std::max(scale.high, point.scale);
+      shown.push_back({.scale = point.scale});
     }
     Frame();
     const Marks marks = cells_ ? Marks::kBoxes : Marks::kDots;
-    curves.push_back(Shaded(figure_, scale, std::move(rows), image ? Marks::kImage : marks));
-    figure_.Panel(PhaseTitle(phases_, "Critical scale"), curves);
+    curves.push_back(
+        Shaded(figure_, ValuesOf(phases_, shown), std::move(rows), image ? Marks::kImage : marks));
+    std::string title = PhaseTitle(phases_, "Critical scale");
+    // An observable has no map of orders, whose key would explain these areas.
+    if (!phases_.observable.empty() && shown.size() < phases_.points.size()) {
+      title += phases_.of_model ? "\nno colour where the model is unsure"
+                                : "\nno colour where unresolved";
+    }
+    figure_.Panel(title, curves);
   }
 
   std::map<std::string, Rows> RowsByOrder() const {
@@ -120,8 +128,8 @@ class PhaseMaps {
   }
 
   void Frame() {
-    figure_.Labels(AxisLabel(phases_.x, phases_.of_system),
-                   AxisLabel(phases_.y, phases_.of_system));
+    figure_.Labels(Verbatim(phases_.words.Axis(phases_.x)),
+                   Verbatim(phases_.words.Axis(phases_.y)));
     for (const auto& [axis, values] : {std::pair{"x", &xs_}, {"y", &ys_}}) {
       if (cells_) {
         figure_.Range(axis, Extent(*values).first, Extent(*values).second);

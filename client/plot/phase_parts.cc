@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "client/plot/style.h"
 #include "client/report.h"
 
 namespace frg::plot {
@@ -44,16 +43,37 @@ std::string BlankKey(const std::vector<Phase>& points) {
                   ")");
 }
 
-std::string CriticalScale(const Phases& phases) {
+ColourScale ValuesOf(const Phases& phases, const std::vector<Phase>& points) {
+  ColourScale values{ColourScale::kSequential, "", INFINITY, -INFINITY};
+  const bool any_sure = !std::ranges::all_of(points, &Phase::unsure);
+  for (const Phase& point : points) {
+    if (point.unsure && any_sure) continue;
+    values.low = std::fmin(values.low, std::fmin(point.scale, point.low));
+    values.high = std::fmax(values.high, std::fmax(point.scale, point.high));
+  }
+  if (!phases.observable.empty()) {
+    values.plain = phases.words.Axis(phases.observable);
+    // gnuplot refuses an empty range.
+    const double room = values.low == 0 ? 1 : 0.1 * std::abs(values.low);
+    if (values.high - values.low < 1e-6 * room) {
+      values.low -= room;
+      values.high += room;
+    }
+    return values;
+  }
   const bool is_temperature = phases.fixed.regulator() == "temperature";
-  return absl::StrCat(is_temperature ? "critical temperature T_c" : "critical scale Λ_c",
-                      phases.of_system ? "" : " / t");
+  values.label = is_temperature ? "critical temperature T_c" : "critical scale Λ_c";
+  values.plain = phases.words.PerEnergy();
+  if (phases.linear) values.low = 0;
+  if (!phases.linear) values.kind = ColourScale::kLogarithmic;
+  return values;
 }
 
 std::string PhaseTitle(const Phases& phases, const std::string& subject) {
-  return absl::StrCat(subject, phases.of_model ? ", from a surrogate" : "",
+  return absl::StrCat(phases.observable.empty() ? subject : phases.words.Label(phases.observable),
+                      phases.of_model ? ", from a surrogate" : "",
                       phases.outdated ? ", labelled by an earlier rule" : "", "\n",
-                      Settings(phases.fixed));
+                      phases.words.Settings(phases.fixed));
 }
 
 }  // namespace frg::plot

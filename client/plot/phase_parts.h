@@ -8,6 +8,7 @@
 
 #include "client/plot/figure.h"
 #include "client/plot/phases.h"
+#include "client/plot/style.h"
 
 namespace frg::plot {
 
@@ -29,9 +30,10 @@ std::map<std::string, int> PensOf(const std::vector<Phase>& points);
 // A line of the key that says how much is left blank, for pictures that cannot hatch it.
 std::string BlankKey(const std::vector<Phase>& points);
 
-// The label of that axis.
-std::string CriticalScale(const Phases& phases);
-// `subject` over the fixed parameters.
+// The label and the range of what the points' `scale` holds. Points that are unsure do not count
+// unless all are.
+ColourScale ValuesOf(const Phases& phases, const std::vector<Phase>& points);
+// `subject`, or else the observable, over the fixed parameters.
 std::string PhaseTitle(const Phases& phases, const std::string& subject);
 
 }  // namespace frg::plot

@@ -8,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "client/report.h"
 #include "client/values.h"
+#include "common/descriptions.h"
 #include "common/numbers.h"
 #include "common/parameters.h"
 #include "common/status.h"
@@ -109,23 +110,23 @@ void AddPoint(Phases& phases, const Values& values, Phase point) {
   phases.points.push_back(std::move(point));
 }
 
-// With the level as it was asked for, which for the patch solver may be van Hove filling.
-pb::Parameters AsAsked(const pb::Flow& flow) {
+// With the level as it was asked for, which may be van Hove filling where a solver knows dmu.
+pb::Parameters AsAsked(const pb::Flow& flow, const pb::Solver& solver) {
   pb::Parameters parameters = flow.parameters();
   const pb::Parameters& requested = flow.requested();
   if (requested.has_filling()) {
     parameters.set_filling(requested.filling());
-  } else if (!requested.has_mu() && !NamesASystem(parameters)) {
+  } else if (!requested.has_mu() && !ParameterOf(solver, "dmu").name().empty()) {
     parameters.set_dmu(requested.dmu());
   }
   return parameters;
 }
 
-pb::Parameters SharedBy(const std::vector<pb::Flow>& flows) {
-  pb::Parameters shared = AsAsked(flows.front());
+pb::Parameters SharedBy(const std::vector<pb::Flow>& flows, const pb::Solver& solver) {
+  pb::Parameters shared = AsAsked(flows.front(), solver);
   const std::vector<std::string> names = ParameterNames(shared);
   for (const pb::Flow& flow : flows) {
-    const pb::Parameters own = AsAsked(flow);
+    const pb::Parameters own = AsAsked(flow, solver);
     for (const std::string& name : names) {
       if (GetParameter(own, name) != GetParameter(shared, name)) ClearParameter(shared, name);
     }
@@ -133,7 +134,37 @@ pb::Parameters SharedBy(const std::vector<pb::Flow>& flows) {
   return shared;
 }
 
-Phase PhaseOf(const pb::Flow& flow) {
+// Empty for the critical scale.
+std::string ObservableToDraw(const pb::Solver& solver, const std::string& wanted) {
+  if (solver.name().empty()) throw StatusError(Invalid("the daemon lacks these results' solver"));
+  std::vector<std::string> names;
+  for (const auto& quantity : solver.observables()) names.push_back(quantity.name());
+  if (wanted.empty()) return solver.vertex().empty() && !names.empty() ? names.front() : "";
+  if (std::ranges::count(names, wanted) > 0) return wanted;
+  throw StatusError(Invalid("observable is '", wanted, "', but the ", solver.name(), " solver has ",
+                            names.empty() ? "none" : absl::StrJoin(names, ", ")));
+}
+
+// Of a flow or a prediction.
+template <typename Result>
+Phase Observed(const Result& result, const std::string& name) {
+  if (!result.observables().contains(name)) {
+    throw StatusError(Invalid("observable is '", name, "', but some results do not have it"));
+  }
+  const pb::Observable& observable = result.observables().at(name);
+  const double spread = observable.has_spread() ? observable.spread() : NAN;
+  return {.scale = observable.value(),
+          .order = result.leading() == kUnresolved ? kUnresolved : "",
+          .low = observable.value() - spread,
+          .high = observable.value() + spread};
+}
+
+Phase PhaseOf(const pb::Flow& flow, const std::string& observable) {
+  if (!observable.empty()) {
+    Phase point = Observed(flow, observable);
+    point.flow = flow.id();
+    return point;
+  }
   Phase point{.scale = flow.final_scale(),
               .order = flow.leading(),
               .flow = flow.id(),
@@ -146,7 +177,12 @@ Phase PhaseOf(const pb::Flow& flow) {
 }
 
 // Its q is only that of a flow nearby, so it is never marked as incommensurate.
-Phase PhaseOf(const pb::Prediction& prediction) {
+Phase PhaseOf(const pb::Prediction& prediction, const std::string& observable) {
+  if (!observable.empty()) {
+    Phase point = Observed(prediction, observable);
+    point.unsure = prediction.has_reason();
+    return point;
+  }
   Phase point{.scale = prediction.final_scale(),
               .order = prediction.leading(),
               .unsure = prediction.has_reason()};
@@ -172,7 +208,7 @@ void KeepCurves(Phases& phases, const std::vector<double>& values) {
 }
 
 std::vector<Channel> ChannelsToDraw(const pb::Flow& flow) {
-  if (!NamesASystem(flow.parameters())) {
+  if (!flow.modes().empty()) {
     return {{"spin_pi", "af", "spin, q = (π, π)"},
             {"pairing", "sc_d", "pairing"},
             {"spin_0", "fm", "spin, q = 0"}};
@@ -210,11 +246,15 @@ Phases SweepPhases(Context& context, const std::string& name, const PhaseOptions
         Invalid("sweep ", name, " has several regulators; choose one with --at regulator=NAME"));
   }
   Phases phases = WithAxes("sweep " + name, varying, options);
-  phases.fixed = SharedBy(flows);
-  phases.of_system = NamesASystem(phases.fixed);
+  phases.words = Words(context, flows.front().parameters());
+  phases.observable = ObservableToDraw(phases.words.solver(), options.observable);
+  phases.fixed = SharedBy(flows, phases.words.solver());
   phases.outdated = job.sweep().has_note();
-  phases.channels = ChannelsToDraw(flows.front());
-  for (const pb::Flow& flow : flows) AddPoint(phases, AsValues(Coordinates(flow)), PhaseOf(flow));
+  // A list's flows lack their modes.
+  phases.channels = ChannelsToDraw(context.daemon().Get(std::to_string(flows.front().id())).flow());
+  for (const pb::Flow& flow : flows) {
+    AddPoint(phases, AsValues(Coordinates(flow)), PhaseOf(flow, phases.observable));
+  }
   KeepCurves(phases, CurveValues(options));
   std::stable_sort(phases.points.begin(), phases.points.end(),
                    [](const Phase& a, const Phase& b) { return a.x < b.x; });
@@ -239,7 +279,8 @@ Phases ModelPhases(Context& context, const pb::Model& model, const PhaseOptions&
   }
   Phases phases = WithAxes("model " + IdOf(model), varying, options);
   phases.of_model = true;
-  phases.of_system = NamesASystem(model.fixed());
+  phases.words = Words(context, model.fixed());
+  phases.observable = ObservableToDraw(phases.words.solver(), options.observable);
   phases.outdated = model.has_note();
 
   const auto spread = [&](const std::string& name, int count) {
@@ -267,7 +308,7 @@ Phases ModelPhases(Context& context, const pb::Model& model, const PhaseOptions&
     for (const pb::Prediction& prediction : part.predictions().predictions()) {
       if (prediction.has_error()) throw StatusError(Invalid(prediction.error()));
       const size_t index = phases.points.size();
-      Phase& point = phases.points.emplace_back(PhaseOf(prediction));
+      Phase& point = phases.points.emplace_back(PhaseOf(prediction, phases.observable));
       point.x = xs.at(index / ys.size());
       point.y = ys[index % ys.size()];
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "client/context.h"
+#include "client/plot/words.h"
 
 namespace frg::plot {
 
@@ -15,14 +16,15 @@ struct PhaseOptions {
   std::string curves;           // NAME or NAME=A,B: that is y, and each value gets a curve
   std::vector<std::string> at;  // NAME=VALUE, for the others
   std::optional<int> points;    // along each axis of a model
+  std::string observable;       // default: the critical scale, or else the first
   bool linear = false;
 };
 
 struct Phase {
   double x, y;
-  double scale;
-  std::string order;
-  uint32_t flow;  // 0 unless from a sweep
+  double scale;       // or the observable's value
+  std::string order;  // for an observable, empty or "unresolved"
+  uint32_t flow;      // 0 unless from a sweep
   bool incommensurate;
   // predict would ask the solver here, so neither the order nor the scale may be shown.
   bool unsure;
@@ -41,7 +43,9 @@ struct Phases {
   bool as_curves;    // one for each y, in place of a map
   bool linear;
   pb::Parameters fixed;  // what all points share
-  bool of_system, of_model, outdated;
+  Words words;
+  std::string observable;  // empty for the critical scale
+  bool of_model, outdated;
   std::vector<Channel> channels;  // of a sweep
   std::vector<Phase> points;      // at least one, ordered by x; a model's then by y
 };

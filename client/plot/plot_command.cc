@@ -13,7 +13,6 @@
 #include "client/plot/system_figures.h"
 #include "client/plot/vertex_plot.h"
 #include "common/atomic_file.h"
-#include "common/parameters.h"
 #include "common/status.h"
 
 namespace frg::plot {
@@ -29,6 +28,8 @@ struct PlotOptions {
 
   std::vector<std::string> orders;
   bool path = false;
+  std::optional<double> scale;
+  std::string colour;
   std::string channel;
   std::string representation;
   GridOptions system;
@@ -65,59 +66,66 @@ void Plot(Context& context, PlotOptions& options) {
 }
 
 // Of a flow's system, or of the one that the options give.
-std::pair<std::string, pb::Bands> TitledBands(Context& context, PlotOptions& options) {
+BandPicture BandsToDraw(Context& context, PlotOptions& options) {
   pb::BandsRequest request;
   request.set_fermi_surface(true);
+  request.set_characters(!options.colour.empty());
   options.system.DefineSystem(context.daemon());
   pb::Parameters& parameters = *request.mutable_parameters() = options.system.Point();
   if (options.ids.empty() != options.system.has_system() ||
       (!options.ids.empty() && parameters.ByteSizeLong() > 0)) {
     throw StatusError(Invalid("give either a flow's ID, or --system with its parameters"));
   }
-  if (!options.ids.empty()) parameters = AwaitSystemFlow(context, options.id()).parameters();
-  return {Settings(parameters), context.daemon().Ask(&Daemon::Stub::GetBands, request)};
+  if (!options.ids.empty()) {
+    const Subject subject = AwaitSubject(context, options.id());
+    parameters = subject.flow.parameters();
+    subject.Require(parameters.has_system_id(), "a system's bands");
+  }
+  const Words words(context, parameters);
+  return {context.daemon().Ask(&Daemon::Stub::GetBands, request), options.colour, words,
+          words.Settings(parameters)};
 }
 
 void PlotBands(Context& context, PlotOptions& options, Figure& figure) {
-  const auto [title, bands] = TitledBands(context, options);
-  DrawBands(figure, "Bands\n" + title, bands);
+  DrawBands(figure, BandsToDraw(context, options));
 }
 
 void PlotFermi(Context& context, PlotOptions& options, Figure& figure) {
-  if (!options.ids.empty() && !options.system.has_system() &&
+  if (!options.ids.empty() && !options.system.has_system() && options.colour.empty() &&
       options.system.Point().ByteSizeLong() == 0) {
-    const pb::Flow flow = AwaitComputedFlow(context, options.id());
-    if (!flow.patches().empty()) return DrawFermiSurface(figure, flow);
+    const Subject subject = AwaitSubject(context, options.id());
+    if (!subject.flow.patches().empty()) return DrawFermiSurface(figure, subject);
   }
-  const auto [title, bands] = TitledBands(context, options);
-  DrawFermiSurface(figure, "Fermi surface\n" + title, bands);
+  DrawFermiSurface(figure, BandsToDraw(context, options));
 }
 
 void PlotFlow(Context& context, PlotOptions& options, Figure& figure) {
-  const pb::Flow flow = AwaitComputedFlow(context, options.id());
-  const bool of_system = NamesASystem(flow.parameters());
-  if (of_system && !options.orders.empty()) {
-    throw StatusError(
-        Invalid("orders is for the patch solver; a system's flow shows its channels"));
-  }
+  const Subject subject = AwaitSubject(context, options.id());
+  const bool has_growth = !subject.flow.growth().empty();
+  subject.Require(has_growth || !subject.flow.lowest().empty(), "results along the scale");
+  subject.Require(has_growth || options.orders.empty(), "susceptibilities by order for --orders");
   pb::ReadFlowRequest request;
-  request.set_id(flow.id());
-  request.mutable_sampling()->set_snapshots(of_system ? 49 : 129);
+  request.set_id(subject.flow.id());
+  request.mutable_sampling()->set_snapshots(has_growth ? 129 : 49);  // eigenvalues cost more
   request.set_omit_vertices(true);
   request.set_observables(true);
   const Reply observables = Receive(context, &Daemon::Stub::ReadFlow, request);
-  if (of_system) return DrawEigenvalueFlow(figure, flow, observables);
-  DrawSusceptibilities(figure, flow, observables, options.orders);
+  if (!has_growth) return DrawEigenvalueFlow(figure, subject, observables);
+  DrawSusceptibilities(figure, subject, observables, options.orders);
 }
 
-template <void (*kDraw)(Figure&, const pb::Flow&, const Reply&)>
+template <void (*kDraw)(Figure&, const Subject&, const Reply&)>
 void PlotOrder(Context& context, PlotOptions& options, Figure& figure) {
-  const pb::Flow flow = AwaitSystemFlow(context, options.id());
+  Subject subject = AwaitSubject(context, options.id());
+  subject.Require(!subject.flow.lowest().empty() && !subject.flow.parameters().mesh().empty(),
+                  "channels on a mesh of wave vectors");
+  subject.scale = options.scale;
   pb::ReadFlowRequest request;
-  request.set_id(flow.id());
+  request.set_id(subject.flow.id());
+  if (options.scale) request.mutable_sampling()->mutable_scales()->add_values(*options.scale);
   request.set_omit_vertices(true);
   request.set_order(true);
-  kDraw(figure, flow, Receive(context, &Daemon::Stub::ReadFlow, request));
+  kDraw(figure, subject, Receive(context, &Daemon::Stub::ReadFlow, request));
 }
 
 void PlotChi(Context& context, PlotOptions& options, Figure& figure) {
@@ -126,14 +134,13 @@ void PlotChi(Context& context, PlotOptions& options, Figure& figure) {
 }
 
 void PlotGap(Context& context, PlotOptions& options, Figure& figure) {
-  const pb::Flow flow = AwaitComputedFlow(context, options.id());
-  if (!NamesASystem(flow.parameters())) {
+  const Subject subject = AwaitSubject(context, options.id());
+  if (!subject.flow.modes().empty()) {
     const std::string channel = options.channel.empty() ? "pairing" : options.channel;
-    return DrawMode(figure, flow, LeadingMode(flow, channel, options.representation));
+    return DrawMode(figure, subject, LeadingMode(subject.flow, channel, options.representation));
   }
-  if (!options.channel.empty() || !options.representation.empty()) {
-    throw StatusError(Invalid("--channel and --representation are for the patch solver"));
-  }
+  subject.Require(options.channel.empty() && options.representation.empty(),
+                  "modes by patch for --channel and --representation");
   PlotOrder<DrawGap>(context, options, figure);
 }
 
@@ -165,33 +172,37 @@ void PlotDmdSpectrum(Context& context, PlotOptions& options, Figure& figure) {
   options.dmd.mutable_ids()->Add(options.ids.begin(), options.ids.end());
   const pb::Dmd dmd = Receive(context, &Daemon::Stub::Decompose, options.dmd).dmd;
   const pb::Flow first = AwaitFlow(context, std::to_string(dmd.flows(0)));
-  DrawDmdSpectrum(figure, dmd,
-                  dmd.flows_size() == 1 ? Settings(first.parameters(), first.inputs())
-                                        : absl::StrCat(dmd.flows_size(), " flows"));
+  DrawDmdSpectrum(
+      figure, dmd,
+      dmd.flows_size() == 1
+          ? Words(context, first.parameters()).Settings(first.parameters(), first.inputs())
+          : absl::StrCat(dmd.flows_size(), " flows"));
 }
 
 void PlotDmdError(Context& context, PlotOptions& options, Figure& figure) {
-  std::vector<ErrorCurve> curves;
-  for (const std::string& id : options.ids) curves.push_back(DmdErrors(context, id, options.dmd));
-  DrawDmdErrors(figure, curves);
+  DrawDmdErrors(figure, DmdErrors(context, options.ids, options.dmd));
 }
 
 void PlotLoss(Context& context, PlotOptions& options, Figure& figure) {
   DrawLoss(figure, AwaitModel(context, options.id()));
 }
 
-template <void (*kDraw)(Figure&, const pb::Analysis&, bool of_system)>
+template <void (*kDraw)(Figure&, const pb::Analysis&, const Words&)>
 void PlotAnalysis(Context& context, PlotOptions& options, Figure& figure) {
   const pb::Model model = AwaitModel(context, options.id());
   options.analyse.set_model(IdOf(model));
   kDraw(figure, context.daemon().Ask(&Daemon::Stub::Analyse, options.analyse),
-        NamesASystem(model.fixed()));
+        Words(context, model.fixed()));
 }
 
 void DeclareNothing(CLI::App& /*command*/, PlotOptions& /*options*/) {}
 
 void DeclareBands(CLI::App& command, PlotOptions& options) {
   command.get_option("ID")->required(false);
+  command
+      .add_option("--colour,--color", options.colour,
+                  "orbital; spin_x, spin_y or spin_z; or the weight of some orbitals, as in px,py")
+      ->check(Utf8());
   options.system.DeclareBands(command);
 }
 
@@ -203,7 +214,12 @@ void DeclareFlow(CLI::App& command, PlotOptions& options) {
       ->allow_extra_args(false);
 }
 
+void DeclareScale(CLI::App& command, PlotOptions& options) {
+  command.add_option("--scale", options.scale, "Default: where the flow stops");
+}
+
 void DeclareChi(CLI::App& command, PlotOptions& options) {
+  DeclareScale(command, options);
   command.add_flag("--path", options.path, "Along the usual path, at the mesh's points on it");
 }
 
@@ -246,6 +262,11 @@ void DeclarePhase(CLI::App& command, PlotOptions& options) {
       ->type_name("NAME[=A,B,...]")
       ->excludes("--y")
       ->check(Utf8());
+  command
+      .add_option(
+          "--observable", options.phase.observable,
+          "In place of the order and the scale (default for a solver without them: its first)")
+      ->type_name("NAME");
   command.add_flag("--linear", options.phase.linear, "A linear axis or colour bar for the scale");
   DeclareAt(command, options);
   command.add_option("--points", options.phase.points, "Along each axis of a model (default 200)")
@@ -278,7 +299,7 @@ constexpr Kind kKinds[] = {
     {"flow", "The susceptibilities, or a system's lowest eigenvalues, against the scale", kAFlow, 1,
      "20 --orders af,sc_d", DeclareFlow, PlotFlow},
     {"zone", "Each channel's lowest eigenvalue over the zone, for a system", kAFlow, 1, "20",
-     DeclareNothing, PlotOrder<DrawEigenvaluesOverZone>},
+     DeclareScale, PlotOrder<DrawEigenvaluesOverZone>},
     {"chi", "The susceptibilities of spin and charge over the zone, for a system", kAFlow, 1, "20",
      DeclareChi, PlotChi},
     {"order", "The order's pattern on the lattice, for a system", kAFlow, 1, "20", DeclareNothing,
@@ -287,8 +308,8 @@ constexpr Kind kKinds[] = {
      "Flows or models, side by side; a model predicts the first flow unless given parameters", 3,
      "20 vh-model", DeclareVertex, PlotVertex},
     {"gap", "The leading gap function", kAFlow, 1, "20", DeclareGap, PlotGap},
-    {"phase", "The phase diagram over one or two parameters", "A sweep or a model", 1, "vh",
-     DeclarePhase, PlotPhase},
+    {"phase", "The phase diagram, or an observable, over one or two parameters",
+     "A sweep or a model", 1, "vh", DeclarePhase, PlotPhase},
     {"channels", "The lowest eigenvalues of the channels", "A sweep", 1, "vh", DeclareAt,
      PlotChannels},
     {"dmd-spectrum", "The eigenvalues of one DMD of all IDs", kFlowsOrSweeps, 10'000, "20 --rank 8",

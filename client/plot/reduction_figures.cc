@@ -61,17 +61,26 @@ void DrawDmdSpectrum(Figure& figure, const pb::Dmd& dmd, const std::string& subj
                curves);
 }
 
-ErrorCurve DmdErrors(Context& context, const std::string& id, pb::DecomposeRequest request) {
-  request.add_ids(id);
+std::vector<ErrorCurve> DmdErrors(Context& context, const std::vector<std::string>& ids,
+                                  pb::DecomposeRequest request) {
+  std::vector<pb::Flow> flows;  // blank for a sweep
+  std::vector<pb::Parameters> all;
+  for (const std::string& id : ids) {
+    all.push_back(flows.emplace_back(context.daemon().Get(id).flow()).requested());
+  }
   request.set_curve(true);
-  ErrorCurve curve{id, Receive(context, &Daemon::Stub::Decompose, request).dmd};
-  if (const pb::Job job = context.daemon().Get(id); job.has_flow()) {
-    const pb::Flow& flow = job.flow();
-    curve.label = Settings(flow.requested(), flow.inputs());
-    curve.order = flow.leading();
+  std::vector<ErrorCurve> curves;
+  for (const pb::Flow& flow : flows) {
+    const std::string& id = ids[curves.size()];
+    request.clear_ids();
+    request.add_ids(id);
+    ErrorCurve& curve = curves.emplace_back(
+        ErrorCurve{id, Receive(context, &Daemon::Stub::Decompose, request).dmd, flow.leading()});
+    if (flow.id() == 0) continue;
+    curve.label = Words(context, flow.parameters()).Settings(flow.requested(), flow.inputs(), all);
     if (flow.has_leading()) curve.label = OrderLabel(flow.leading()) + ": " + curve.label;
   }
-  return curve;
+  return curves;
 }
 
 void DrawDmdErrors(Figure& figure, const std::vector<ErrorCurve>& curves) {
@@ -104,7 +113,6 @@ void DrawDmdErrors(Figure& figure, const std::vector<ErrorCurve>& curves) {
   lines.emplace_back("keyentry with lines dt 2 lc rgb 'black' title 'best possible'");
   size_t longest = 0;
   for (const ErrorCurve& curve : curves) longest = std::max(longest, curve.label.size());
-  constexpr double kInchesPerLetter = 0.07;
   figure.Arrange(
       {.right = std::max(kKeyRoom, 0.6 + kInchesPerLetter * static_cast<double>(longest))});
   figure.KeyBeside();
@@ -136,7 +144,7 @@ void DrawLoss(Figure& figure, const pb::Model& model) {
                 "lw 1.3 ps 0.2 notitle"});
 }
 
-void DrawLatentCorrelation(Figure& figure, const pb::Analysis& analysis, bool of_system) {
+void DrawLatentCorrelation(Figure& figure, const pb::Analysis& analysis, const Words& words) {
   std::vector<Rows> panels;
   double low = 0.99;
   for (const auto* matrix : {&analysis.start_correlation(), &analysis.stop_correlation()}) {
@@ -151,7 +159,7 @@ void DrawLatentCorrelation(Figure& figure, const pb::Analysis& analysis, bool of
   figure.Arrange({.panels = 2, .width = 2.7, .right = kColourBarRoom + 0.1});
   for (const Rows& cells : panels) {
     const bool start = &cells == &panels.front();
-    figure.Labels(AxisLabel(analysis.along(), of_system), AxisLabel(analysis.along(), of_system));
+    figure.Labels(Verbatim(words.Axis(analysis.along())), Verbatim(words.Axis(analysis.along())));
     RangeOfValues(figure, "x", analysis);
     RangeOfValues(figure, "y", analysis);
     if (start) figure.Add("unset colorbox");
@@ -172,7 +180,7 @@ std::vector<int> NeuronPeaks(const pb::Analysis& analysis) {
   return peaks;
 }
 
-void DrawNeurons(Figure& figure, const pb::Analysis& analysis, bool of_system) {
+void DrawNeurons(Figure& figure, const pb::Analysis& analysis, const Words& words) {
   const std::vector<int> peaks = NeuronPeaks(analysis);
   std::vector<int> neurons(peaks.size());
   std::iota(neurons.begin(), neurons.end(), 0);
@@ -188,7 +196,7 @@ void DrawNeurons(Figure& figure, const pb::Analysis& analysis, bool of_system) {
     }
   }
   figure.Arrange({.right = kColourBarRoom + 0.1});
-  figure.Labels(AxisLabel(analysis.along(), of_system), Quoted("neuron, sorted by its peak"));
+  figure.Labels(Verbatim(words.Axis(analysis.along())), Quoted("neuron, sorted by its peak"));
   RangeOfValues(figure, "x", analysis);
   figure.Range("y", -0.5, std::ssize(neurons) - 0.5);
   figure.Panel("Last hidden layer of the kernel\nat the stop of the flow",

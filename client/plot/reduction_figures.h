@@ -6,6 +6,7 @@
 
 #include "client/context.h"
 #include "client/plot/figure.h"
+#include "client/plot/words.h"
 
 namespace frg::plot {
 
@@ -18,15 +19,16 @@ struct ErrorCurve {
   std::string order;  // of a single computed flow
 };
 
-// Decomposes a flow or a sweep at every rank.
-ErrorCurve DmdErrors(Context& context, const std::string& id, pb::DecomposeRequest request);
+// Decomposes each flow or sweep at every rank.
+std::vector<ErrorCurve> DmdErrors(Context& context, const std::vector<std::string>& ids,
+                                  pb::DecomposeRequest request);
 void DrawDmdErrors(Figure& figure, const std::vector<ErrorCurve>& curves);
 
 void DrawLoss(Figure& figure, const pb::Model& model);
-void DrawLatentCorrelation(Figure& figure, const pb::Analysis& analysis, bool of_system);
+void DrawLatentCorrelation(Figure& figure, const pb::Analysis& analysis, const Words& words);
 
 // For each neuron, the index of the value at which it is most active.
 std::vector<int> NeuronPeaks(const pb::Analysis& analysis);
-void DrawNeurons(Figure& figure, const pb::Analysis& analysis, bool of_system);
+void DrawNeurons(Figure& figure, const pb::Analysis& analysis, const Words& words);
 
 }  // namespace frg::plot

@@ -129,7 +129,7 @@ Section LatentSection(const Study& study) {
       related != sums.end() && related->second.first < 0.9 * related->second.second;
   return {
       "fig3", "Fig. 3: correlations in the latent space",
-      [&](Figure& figure) { DrawLatentCorrelation(figure, study.analysis, /*of_system=*/false); },
+      [&](Figure& figure) { DrawLatentCorrelation(figure, study.analysis, study.phases.words); },
       "Scalar products of the normalised latent vectors of two values of t′.",
       "The paper sees three blocks at the stop, with AF and d-wave SC nearly parallel and FM "
       "apart. Our mean correlation there is " +
@@ -143,7 +143,7 @@ Section NeuronSection(const Study& study) {
   const std::vector<int> peaks = NeuronPeaks(study.analysis);
   for (const int peak : peaks) ++counts[OrderLabel(study.phases.points[peak].order)];
   return {"fig4a", "Fig. 4a: active neurons",
-          [&](Figure& figure) { DrawNeurons(figure, study.analysis, /*of_system=*/false); },
+          [&](Figure& figure) { DrawNeurons(figure, study.analysis, study.phases.words); },
           "The neurons are sorted by the t′ at which they are most active, which by itself draws a "
           "diagonal.",
           absl::StrCat("The paper finds a group of neurons for each order. Our ", peaks.size(),
@@ -206,7 +206,9 @@ Section TransferSection(const Study& study) {
 std::vector<Section> Sections(const Study& study) {
   return {PhaseSection(study),
           {"fig1b", "Fig. 1b: Fermi surface and patches",
-           [&](Figure& figure) { DrawFermiSurface(figure, study.examples[1]); },
+           [&](Figure& figure) {
+             DrawFermiSurface(figure, Subject{study.examples[1], study.phases.words});
+           },
            "The momenta at which the vertex is kept. The numbers are those on the axes of the "
            "vertex pictures."},
           {"fig2b", "Fig. 2b: computed vertices",

@@ -1,7 +1,6 @@
 #include "client/plot/sources.h"
 
 #include "client/plot/style.h"
-#include "common/parameters.h"
 #include "common/status.h"
 
 namespace frg::plot {
@@ -47,21 +46,25 @@ pb::Flow AwaitFlow(Context& context, const std::string& id) {
   return AwaitJob(context, id, pb::Job::kFlow).flow();
 }
 
-pb::Flow AwaitComputedFlow(Context& context, const std::string& id) {
-  pb::Flow flow = AwaitFlow(context, id);
+Subject AwaitSubject(Context& context, const std::string& id) {
+  const pb::Flow flow = AwaitFlow(context, id);
   if (flow.imported()) {
     throw StatusError(Invalid("flow ", id, " is imported, and has no momenta or orders to draw"));
   }
-  return flow;
+  return {flow, Words(context, flow.parameters())};
 }
 
-pb::Flow AwaitSystemFlow(Context& context, const std::string& id) {
-  pb::Flow flow = AwaitFlow(context, id);
-  if (!NamesASystem(flow.parameters())) {
-    throw StatusError(
-        Invalid("this picture needs a flow that was submitted with --system, unlike ", id));
-  }
-  return flow;
+std::string Subject::Title(const std::string& heading) const {
+  pb::Parameters shown = flow.parameters();
+  if (flow.requested().has_filling()) shown.set_filling(flow.requested().filling());
+  return absl::StrCat(heading.empty() ? words.Ending(flow, scale) : heading, "\n",
+                      words.Settings(shown));
+}
+
+void Subject::Require(bool has, const std::string& what) const {
+  if (has) return;
+  throw StatusError(Invalid("this picture needs ", what, ", which the ", words.solver().name(),
+                            " solver's flow ", flow.id(), " does not have"));
 }
 
 pb::Model AwaitModel(Context& context, const std::string& id) {
@@ -92,7 +95,9 @@ Slice ComputedSlice(Context& context, const pb::Flow& flow, const Cut& cut) {
   pb::ReadFlowRequest request;
   request.set_id(flow.id());
   Slice slice = ReceiveSlice(context, &Daemon::Stub::ReadFlow, request, cut);
-  slice.title = FlowTitle(flow, Ending(flow, ScaleOf(slice)));
+  slice.flow = flow;
+  slice.words = Words(context, flow.parameters());
+  slice.heading = slice.words.Ending(flow, ScaleOf(slice));
   return slice;
 }
 
@@ -100,9 +105,11 @@ Slice PredictedSlice(Context& context, pb::PredictRequest request, const Cut& cu
   request.set_surrogate_only(true);
   Slice slice = ReceiveSlice(context, &Daemon::Stub::Predict, std::move(request), cut);
   const pb::Prediction& prediction = slice.reply.predictions.predictions(0);
-  slice.title = absl::StrCat(prediction.has_reason() ? "Unsure surrogate at " : "Surrogate at ",
-                             ScaleText(prediction.parameters(), ScaleOf(slice)), "\n",
-                             Settings(prediction.parameters(), prediction.inputs()));
+  *slice.flow.mutable_parameters() = prediction.parameters();
+  *slice.flow.mutable_inputs() = prediction.inputs();
+  slice.words = Words(context, prediction.parameters());
+  slice.heading = (prediction.has_reason() ? "Unsure surrogate at " : "Surrogate at ") +
+                  slice.words.Scale(prediction.parameters(), ScaleOf(slice));
   return slice;
 }
 
@@ -115,9 +122,11 @@ Slice ReconstructedSlice(Context& context, const pb::Flow& flow, pb::DecomposeRe
   }
   Slice slice = ReceiveSlice(context, &Daemon::Stub::Decompose, std::move(request), cut);
   const pb::Dmd& dmd = slice.reply.dmd;
-  slice.title = FlowTitle(flow, absl::StrCat("DMD of rank ", dmd.rank(), " at ",
-                                             ScaleText(flow.parameters(), ScaleOf(slice)),
-                                             dmd.extrapolated() ? " (extrapolated)" : ""));
+  slice.flow = flow;
+  slice.words = Words(context, flow.parameters());
+  slice.heading = absl::StrCat("DMD of rank ", dmd.rank(), " at ",
+                               slice.words.Scale(flow.parameters(), ScaleOf(slice)),
+                               dmd.extrapolated() ? " (extrapolated)" : "");
   return slice;
 }
 

@@ -9,15 +9,26 @@
 
 #include "client/context.h"
 #include "client/plot/figure.h"
+#include "client/plot/words.h"
 #include "common/arrays.h"
 
 namespace frg::plot {
 
 // These wait for the job, and throw if it is of another kind or did not succeed.
 pb::Flow AwaitFlow(Context& context, const std::string& id);
-pb::Flow AwaitComputedFlow(Context& context, const std::string& id);
-pb::Flow AwaitSystemFlow(Context& context, const std::string& id);
 pb::Model AwaitModel(Context& context, const std::string& id);
+
+// A flow that a solver has computed, with the words for it.
+struct Subject {
+  std::string Title(const std::string& heading = "") const;
+  // Throws unless the flow `has` what the picture needs.
+  void Require(bool has, const std::string& what) const;
+
+  pb::Flow flow;
+  Words words;
+  std::optional<double> scale;  // of the snapshot that is shown; default: the stop
+};
+Subject AwaitSubject(Context& context, const std::string& id);
 
 // The whole of a stream.
 struct Reply {
@@ -48,7 +59,9 @@ struct Cut {
 
 // V(k1, k2) at one k3.
 struct Slice {
-  std::string title;
+  std::string heading;
+  pb::Flow flow;  // of a prediction, only the parameters and the inputs
+  Words words;
   int nk;
   int k3;
   Rows cells;   // k1, k2, V

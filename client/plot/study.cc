@@ -108,9 +108,9 @@ Study RunStudy(Context& context, StudyOptions options) {
     *predict.mutable_grid()->mutable_base() = flow.parameters();
     study.computed.push_back(ComputedSlice(context, flow, {}));
     study.predicted.push_back(PredictedSlice(context, predict, {}));
-    study.dmd_errors.push_back(DmdErrors(context, std::to_string(flow.id()), exact));
     shared.add_ids(std::to_string(flow.id()));
   }
+  study.dmd_errors = DmdErrors(context, {shared.ids().begin(), shared.ids().end()}, exact);
   study.transfer = {ComputedSlice(context, study.unseen, {}),
                     ReconstructedSlice(context, study.unseen, shared, {})};
   return study;

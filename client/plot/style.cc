@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <map>
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "common/numbers.h"
 
 namespace frg::plot {
 namespace {
@@ -47,6 +49,22 @@ int StyleIndex(const std::string& order) {
   return index;
 }
 
+std::array<double, 3> RgbOf(int pen) {
+  const int rgb = std::stoi(kOrderStyles.at(pen).colour + 1, nullptr, 16);
+  return {(rgb >> 16) / 255.0, (rgb >> 8 & 255) / 255.0, (rgb & 255) / 255.0};
+}
+
+// The distance in brightness, blue against yellow, and red against green. The last counts least,
+// since colour-blind readers miss it.
+double Contrast(int pen, int other) {
+  const auto [r, g, b] = [&] {
+    std::array<double, 3> difference = RgbOf(pen);
+    std::ranges::transform(difference, RgbOf(other), difference.begin(), std::minus());
+    return difference;
+  }();
+  return std::hypot(0.3 * r + 0.59 * g + 0.11 * b, 0.6 * ((r + g) / 2 - b), 0.3 * (r - g));
+}
+
 // ColorBrewer's RdBu, and viridis.
 constexpr const char* kDivergingPalette =
     "(0 '#053061', 1 '#2166AC', 2 '#4393C3', 3 '#92C5DE', 4 '#D1E5F0', 5 '#F7F7F7', 6 '#FDDBC7', "
@@ -61,6 +79,7 @@ std::string AsCharacters(Figure& figure, const ColourScale& scale, Rows rows) {
   const auto level = [&](double v) {
     return scale.kind == ColourScale::kLogarithmic ? std::log(v) : v;
   };
+  std::erase(rows, std::vector<double>());
   // Where several cells share a character, the strongest is drawn last.
   std::stable_sort(rows.begin(), rows.end(),
                    [](const auto& a, const auto& b) { return std::abs(a[2]) < std::abs(b[2]); });
@@ -73,8 +92,16 @@ std::string AsCharacters(Figure& figure, const ColourScale& scale, Rows rows) {
   figure.Add("ramp = ", Quoted(ramp), "; set key below");
   return absl::StrCat(figure.Data("cells", "x, y, value, character", rows),
                       " using 1:2:(ramp[int($4):int($4)]) with labels noenhanced title ",
-                      Verbatim(absl::StrCat(scale.label, ": ", Pretty(scale.low), " ", ramp, " ",
-                                            Pretty(scale.high))));
+                      Verbatim(absl::StrCat(scale.label, scale.plain, ": ", Pretty(scale.low), " ",
+                                            ramp, " ", Pretty(scale.high))));
+}
+
+void ColourBar(Figure& figure, const ColourScale& scale) {
+  figure.Add("set palette defined ",
+             scale.kind == ColourScale::kDiverging ? kDivergingPalette : kSequentialPalette);
+  figure.Add("set cblabel ", Marked(scale.label, scale.plain), " offset 1, 0");
+  if (scale.kind == ColourScale::kLogarithmic) return figure.LogRange("cb", scale.low, scale.high);
+  figure.Range("cb", scale.low, scale.high);
 }
 
 }  // namespace
@@ -106,43 +133,93 @@ std::string ChannelPen(const std::string& channel) {
 }
 
 std::map<std::string, int> PensFor(const std::set<std::string>& orders) {
+  constexpr double kEnough = 0.215;  // d-wave SC against FM has a little more
   std::map<std::string, int> pens;
-  std::set<int> taken = {StyleIndex(kNoOrder), StyleIndex(kUnresolved)};
-  for (const std::string& order : orders) {
-    if (kOrderStyles[StyleIndex(order)].order != order) continue;
-    taken.insert(pens[order] = StyleIndex(order));
+  const auto contrast = [&](int pen) {
+    double least = kEnough;
+    for (const auto& [order, taken] : pens) least = std::min(least, Contrast(pen, taken));
+    return least;
+  };
+  for (const char* reserved : {kNoOrder, kUnresolved}) {
+    if (orders.contains(reserved)) pens[reserved] = StyleIndex(reserved);
   }
   // From the end, where the pens are least likely to be known as another order's.
-  int next = static_cast<int>(kOrderStyles.size()) - 1;
+  std::vector<int> spare;
+  for (int pen = 0; const OrderStyle& style : kOrderStyles) {
+    if (orders.contains(style.order) && contrast(pen) == kEnough) pens[style.order] = pen;
+    if (pen != StyleIndex(kNoOrder) && pen != StyleIndex(kUnresolved))
+      spare.insert(spare.begin(), pen);
+    ++pen;
+  }
   for (const std::string& order : orders) {
-    if (pens.contains(order)) continue;
-    while (next > 0 && taken.contains(next)) --next;
-    taken.insert(pens[order] = next);
+    if (!pens.contains(order)) pens.emplace(order, std::ranges::max(spare, {}, contrast));
   }
   return pens;
 }
 
-ColourScale ColourScale::Diverging(const std::string& label, double limit) {
+int Blend(absl::Span<const float> shares) {
+  int rgb = 0;
+  for (const int part : {0, 1, 2}) {
+    double sum = 0;
+    for (int pen = 0; pen < std::ssize(shares); ++pen) sum += shares[pen] * RgbOf(pen).at(part);
+    rgb = rgb << 8 | static_cast<int>(std::lround(255 * sum));
+  }
+  return rgb;
+}
+
+ColourScale ColourScale::Diverging(const std::string& label, double limit,
+                                   const std::string& plain) {
   if (limit == 0) limit = 1;
-  return {kDiverging, label, -limit, limit};
+  return {kDiverging, label, -limit, limit, plain};
+}
+
+std::string Filled(Figure& figure, const ColourScale& scale, const std::vector<Area>& areas) {
+  Rows rows;
+  if (figure.text()) {
+    for (const Area& area : areas) {
+      std::vector<double>& middle = rows.emplace_back(std::vector{0.0, 0.0, area.value});
+      for (const std::vector<double>& corner : area.corners) {
+        for (const int i : {0, 1})
+          middle[i] += corner[i] / static_cast<double>(area.corners.size());
+      }
+    }
+    return AsCharacters(figure, scale, std::move(rows));
+  }
+  // gnuplot 5.4 fills all polygons of a curve alike, so each shade is a curve of its own.
+  const double step = (scale.high - scale.low) / 255;
+  std::map<double, Rows> by_shade;
+  for (const Area& area : areas) {
+    Rows& shade = by_shade[scale.low + step * std::round((area.value - scale.low) / step)];
+    for (size_t i = 0; i <= area.corners.size(); ++i) {
+      shade.push_back(area.corners[i % area.corners.size()]);
+      shade.back().push_back(area.value);
+    }
+    shade.emplace_back();
+  }
+  std::vector<std::string> shades;
+  for (const auto& [value, shade] : by_shade) {
+    shades.push_back(Shortest(value));
+    rows.insert(rows.end(), shade.begin(), shade.end());
+    rows.emplace_back();
+  }
+  ColourBar(figure, scale);
+  figure.Add("array shades[", shades.size(), "] = [", absl::StrJoin(shades, ", "), "]");
+  // The border closes the seams between neighbours.
+  return absl::StrCat("for [i = 1:|shades|] ", figure.Data("areas", "x, y, value", rows),
+                      " index i - 1 using 1:2 with filledcurves closed fill solid border lw 0.4 "
+                      "lc palette cb shades[i] notitle");
 }
 
 std::string Shaded(Figure& figure, const ColourScale& scale, Rows rows, Marks marks,
                    double dot_size) {
   if (figure.text()) return AsCharacters(figure, scale, std::move(rows));
-  figure.Add("set palette defined ",
-             scale.kind == ColourScale::kDiverging ? kDivergingPalette : kSequentialPalette);
-  figure.Add("set cblabel ", Quoted(scale.label), " offset 1, 0");
-  if (scale.kind == ColourScale::kLogarithmic) {
-    figure.LogRange("cb", scale.low, scale.high);
-  } else {
-    figure.Range("cb", scale.low, scale.high);
-  }
+  ColourBar(figure, scale);
   if (marks == Marks::kBoxes) {
     return figure.Data("cells", "x, y, value, left, right, bottom, top", rows) +
            " using 1:2:4:5:6:7:3 with boxxyerror fill solid lc palette notitle";
   }
   const std::string data = figure.Data("cells", "x, y, value", rows);
+  if (marks == Marks::kLines) return data + " with lines lw 2 lc palette notitle";
   if (marks == Marks::kDots) {
     return absl::StrCat(data, " with points pt 7 ps ", dot_size, " lc palette notitle");
   }

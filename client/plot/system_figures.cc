@@ -4,11 +4,13 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "client/plot/style.h"
+#include "client/plot/zone_map.h"
 #include "common/status.h"
 
 namespace frg::plot {
@@ -23,12 +25,13 @@ std::vector<double> InPlane(const Vector& vector, int dimension, int first = 0) 
 }
 
 // Frames a square around the zone, and returns its outline.
-std::string Zone(Figure& figure, const std::string& symbol, Rows corners) {
+std::string Zone(Figure& figure, const std::string& symbol, Rows corners, bool horizontal = true) {
   double reach = 0;
   for (const std::vector<double>& k : corners) {
     reach = std::max({reach, std::abs(k[0]), std::abs(k[1])});
   }
-  figure.Labels(Quoted(symbol + "_x"), Quoted(symbol + "_y"));
+  figure.Labels(Quoted(symbol + (horizontal ? "_x" : "_{x′}")),
+                Quoted(symbol + (horizontal ? "_y" : "_{y′}")));
   for (const char* axis : {"x", "y"}) figure.Range(axis, -1.1 * reach, 1.1 * reach);
   corners.push_back(corners.front());
   return figure.Data("zone", "x, y", corners) + " with lines lc rgb '#999999' notitle";
@@ -88,33 +91,39 @@ struct ZoneMaps {
   std::vector<std::string> names;
   const char* label;
   double sign_of_peaks;
+  std::string unit;  // follows the label
 };
 
 std::string LabelOf(const ZoneMaps& maps, const std::string& name) {
   return absl::StrCat(maps.label, ", ", OrderLabel(name));
 }
 
-void DrawAlongChain(Figure& figure, const pb::Flow& flow, const Reply& order,
+void DrawAlongChain(Figure& figure, const Subject& subject, const Reply& order,
                     const ZoneMaps& maps) {
   figure.Arrange({.panels = static_cast<int>(maps.names.size()), .width = 2.5, .gap = 1.1});
   for (const std::string& name : maps.names) {
     Rows rows = order.RowsOf("q_cartesian", 1);
     for (size_t i = 0; i < rows.size(); ++i)
       rows[i].push_back(order.small.at(maps.prefix + name)[i]);
+    // The zone's two ends are one point of an even mesh.
+    const auto end = std::ranges::max(rows, {}, [](const auto& row) { return std::abs(row[0]); });
+    if (rows.size() % 2 == 0) rows.push_back({-end[0], end[1]});
     std::ranges::sort(rows);
-    figure.Labels(Quoted("q"), Quoted(LabelOf(maps, name)));
+    figure.Labels(Quoted("q"), Marked(LabelOf(maps, name), maps.unit));
     figure.Range("x", rows.front()[0], rows.back()[0]);
-    figure.Panel(FlowTitle(flow), {figure.Data("values", "q, value", rows) + " with linespoints" +
+    figure.Panel(subject.Title(), {figure.Data("values", "q, value", rows) + " with linespoints" +
                                    ChannelPen(name) + "lw 1.3 ps 0.4 notitle"});
   }
 }
 
 // In three dimensions each panel shows the plane of the mesh that holds its peak.
-void DrawOverZone(Figure& figure, const pb::Flow& flow, const Reply& order, const ZoneMaps& maps) {
-  const auto& mesh = flow.parameters().mesh();
+void DrawOverZone(Figure& figure, const Subject& subject, const Reply& order,
+                  const ZoneMaps& maps) {
+  const auto& mesh = subject.flow.parameters().mesh();
   const int dimension = mesh.size();
-  if (dimension == 1) return DrawAlongChain(figure, flow, order, maps);
-  const Rows q = order.RowsOf("q_cartesian", dimension);
+  if (dimension == 1) return DrawAlongChain(figure, subject, order, maps);
+  const Rows q = order.RowsOf("q", dimension);
+  const ZonePlane zone(order.RowsOf("lattice", dimension), {mesh[0], mesh[1]});
   const size_t planes = dimension == 3 ? mesh[2] : 1;  // the last direction varies fastest
   figure.Arrange({.panels = static_cast<int>(maps.names.size()),
                   .width = 2.5,
@@ -125,31 +134,119 @@ void DrawOverZone(Figure& figure, const pb::Flow& flow, const Reply& order, cons
     const std::vector<double>& values = order.small.at(maps.prefix + name);
     const auto height = [&](double value) { return maps.sign_of_peaks * value; };
     const size_t plane = (std::ranges::max_element(values, {}, height) - values.begin()) % planes;
-    Rows rows;
+    std::vector<Area> areas;
     for (size_t i = plane; i < q.size(); i += planes) {
-      rows.push_back(InPlane(q[i], dimension));
-      rows.back().push_back(values[i]);
+      for (Rows& cell : zone.CellsOf(q[i])) areas.push_back({std::move(cell), values[i]});
     }
-    // The peaks come last, so that no other dot covers them.
-    std::ranges::sort(rows, {}, [&](const auto& row) { return height(row[2]); });
-    const auto [low, high] = std::minmax(rows.front()[2], rows.back()[2]);
-    std::string label = LabelOf(maps, name);
-    if (dimension == 3) absl::StrAppend(&label, ", q₃ = ", Pretty(1.0 * plane / planes));
-    const ColourScale scale{ColourScale::kSequential, label, low, high + kNegligible};
-    const std::string zone = Zone(figure, "q", order, dimension);
-    const double dot = std::clamp(20.0 / mesh[0], 0.2, 1.5);
-    figure.Panel(FlowTitle(flow), {zone, Shaded(figure, scale, rows, Marks::kDots, dot)});
+    const auto [low, high] = std::ranges::minmax(areas, {}, &Area::value);
+    ColourScale scale{ColourScale::kSequential, LabelOf(maps, name), low.value,
+                      high.value + kNegligible, maps.unit};
+    if (dimension == 3) absl::StrAppend(&scale.plain, ", q₃ = ", Pretty(1.0 * plane / planes));
+    const std::string outline = Zone(figure, "q", zone.Outline(), zone.is_horizontal());
+    const std::string map = Filled(figure, scale, areas);
+    figure.Panel(subject.Title(),
+                 figure.text() ? std::vector{outline, map} : std::vector{map, outline});
   }
+}
+
+// A state at a place in the picture. One without a character breaks the line.
+struct Mark {
+  double x, y;
+  const pb::Bands::Character* character;
+};
+
+// Each orbital has a colour, and a state blends them by its weights.
+std::vector<std::string> ByOrbital(Figure& figure, const pb::Bands& bands,
+                                   const std::vector<Mark>& marks, const std::string& style) {
+  if (bands.orbitals_size() > kDistinctPens) {
+    throw StatusError(Invalid("colour is orbital, but a picture can tell only ", kDistinctPens,
+                              " orbitals apart; name some of ",
+                              absl::StrJoin(bands.orbitals(), ", ")));
+  }
+  Rows rows;
+  for (const Mark& mark : marks) {
+    rows.emplace_back();
+    if (mark.character == nullptr) continue;
+    const auto& weights = mark.character->orbitals();
+    const auto largest = std::ranges::max_element(weights) - weights.begin();
+    rows.back() = {mark.x, mark.y, 1.0 * Blend(weights), 1.0 * largest};
+  }
+  const std::string data = figure.Data("states", "x, y, colour, largest orbital", rows);
+  std::vector<std::string> curves;
+  if (!figure.text())
+    curves = {absl::StrCat(data, " using 1:2:3", style, " lc rgb variable notitle")};
+  for (int n = 0; n < bands.orbitals_size(); ++n) {
+    // A terminal can only show which orbital has the most weight.
+    const std::string curve = figure.text() ? absl::StrCat(data, " using 1:($4 == ", n,
+                                                           " ? $2 : NaN) with points pt ", n + 1)
+                                            : "keyentry with lines lw 3" + Colour(n);
+    curves.push_back(curve + " title " + Verbatim(bands.orbitals(n)));
+  }
+  figure.KeyBeside();
+  return curves;
+}
+
+// The curves that show `marks`, as lines or dots, in the picture's colour.
+std::vector<std::string> Coloured(Figure& figure, const BandPicture& picture,
+                                  const std::vector<Mark>& marks, Marks form, double dot_size = 0) {
+  const std::string& colour = picture.colour;
+  if (colour == "orbital") {
+    return ByOrbital(figure, picture.bands, marks,
+                     form == Marks::kLines ? " with lines lw 2"
+                                           : absl::StrCat(" with points pt 7 ps ", dot_size));
+  }
+  const bool is_spin = colour == "spin_x" || colour == "spin_y" || colour == "spin_z";
+  if (is_spin && marks.front().character->spin().empty()) {
+    throw StatusError(
+        Invalid("colour is ", colour, ", but no hopping of this system depends on spin"));
+  }
+  const auto& orbitals = picture.bands.orbitals();
+  std::set<int> chosen;
+  for (const absl::string_view name : absl::StrSplit(colour, ',')) {
+    const auto found = std::ranges::find(orbitals, name);
+    if (found == orbitals.end() && !is_spin) {
+      throw StatusError(Invalid("colour is '", colour, "', but must be orbital, spin_x, spin_y, ",
+                                "spin_z, or some of ", absl::StrJoin(orbitals, ",")));
+    }
+    chosen.insert(static_cast<int>(found - orbitals.begin()));
+  }
+  Rows rows;
+  for (const Mark& mark : marks) {
+    rows.emplace_back();
+    if (mark.character == nullptr) continue;
+    double value = is_spin ? mark.character->spin(colour.back() - 'x') : 0;
+    for (const int orbital : chosen) value += is_spin ? 0 : mark.character->orbitals(orbital);
+    rows.back() = {mark.x, mark.y, value};
+  }
+  const ColourScale scale =
+      is_spin
+          ? ColourScale::Diverging(absl::StrCat("⟨σ_", colour.substr(colour.size() - 1), "⟩"), 1)
+          : ColourScale{ColourScale::kSequential, "weight of ", 0, 1, colour};
+  std::vector<std::string> curves = {Shaded(figure, scale, rows, form, dot_size)};
+  // A grey edge keeps unpolarised states in sight.
+  if (is_spin && !figure.text()) {
+    const std::string edge =
+        form == Marks::kLines ? "lines lw 3" : absl::StrCat("points pt 7 ps ", 1.4 * dot_size);
+    curves.insert(curves.begin(), absl::StrCat(figure.Data("edge", "x, y, spin", rows), " with ",
+                                               edge, " lc rgb '#BBBBBB' notitle"));
+  }
+  return curves;
 }
 
 }  // namespace
 
-void DrawBands(Figure& figure, const std::string& title, const pb::Bands& bands) {
+void DrawBands(Figure& figure, const BandPicture& picture) {
+  const pb::Bands& bands = picture.bands;
   Rows lines;
+  std::vector<Mark> marks;
   for (int band = 0; band < bands.points(0).energies_size(); ++band) {
-    for (const auto& point : bands.points())
+    for (const auto& point : bands.points()) {
       lines.push_back({point.distance(), point.energies(band)});
+      if (picture.colour.empty()) continue;
+      marks.push_back({point.distance(), point.energies(band), &point.characters(band)});
+    }
     lines.emplace_back();
+    marks.emplace_back();
   }
   PathCorners corners;
   for (const auto& point : bands.points()) {
@@ -165,28 +262,32 @@ void DrawBands(Figure& figure, const std::string& title, const pb::Bands& bands)
   std::ranges::sort(sizes);
   const double most_states = std::min(1.1 * sizes.back(), 2.5 * sizes[sizes.size() * 97 / 100]);
   const double margin = 0.04 * (density.back()[1] - density.front()[1]);
-  const std::string level = absl::StrCat(bands.mu(), " with lines dt 2", Colour(0));
+  const std::string level = absl::StrCat(bands.mu(), " with lines dt 2 lc rgb '#555555' ");
   const auto frame = [&](const std::string& across) {
-    figure.Labels(Quoted(across), Quoted("energy"));
+    figure.Labels(Quoted(across), Verbatim(picture.words.Axis("energy")));
     figure.Range("y", density.front()[1] - margin, density.back()[1] + margin);
   };
 
-  figure.Arrange({.panels = 2, .width = 2.9});
+  figure.Arrange({.panels = 2, .width = 2.9, .gap = picture.colour.empty() ? 0.95 : 2});
   frame("k");
   PathAxis(figure, corners);
-  figure.Panel(title, {figure.Data("bands", "distance, energy", lines) + " with lines" + Colour(1) +
-                           "lw 1.5 notitle",
-                       level + "notitle"});
+  std::vector<std::string> curves =
+      picture.colour.empty() ? std::vector{figure.Data("bands", "distance, energy", lines) +
+                                           " with lines" + Colour(1) + "lw 1.5 notitle"}
+                             : Coloured(figure, picture, marks, Marks::kLines);
+  curves.push_back(level + "notitle");
+  figure.Panel("Bands\n" + picture.settings, curves);
   frame("states per cell and energy");
   figure.Range("x", 0, most_states > 0 ? most_states : sizes.back());
-  figure.Panel(absl::StrCat("Density of states\nμ = ", Pretty(bands.mu()), " (dashed), filling ",
-                            Pretty(bands.filling())),
+  figure.Panel(absl::StrCat("Density of states\nμ = ", picture.words.Energy(bands.mu()),
+                            " (dashed), filling ", Pretty(bands.filling())),
                {figure.Data("density", "states, energy", density) + " with lines" + Colour(1) +
                     "lw 1.5 notitle",
                 level + "notitle"});
 }
 
-void DrawFermiSurface(Figure& figure, const std::string& title, const pb::Bands& bands) {
+void DrawFermiSurface(Figure& figure, const BandPicture& picture) {
+  const pb::Bands& bands = picture.bands;
   if (bands.fermi_surface().empty()) {
     throw StatusError(
         Invalid("no band crosses mu = ", bands.mu(), ", so there is no Fermi surface"));
@@ -196,21 +297,29 @@ void DrawFermiSurface(Figure& figure, const std::string& title, const pb::Bands&
   for (const pb::Vector& corner : bands.zone())
     corners.push_back(InPlane(corner.components(), dimension));
   std::map<int, Rows> sheets;
+  std::vector<Mark> marks;
   for (const auto& point : bands.fermi_surface()) {
-    sheets[point.band()].push_back(InPlane(point.k(), dimension));
+    const std::vector<double> k = InPlane(point.k(), dimension);
+    if (picture.colour.empty()) sheets[point.band()].push_back(k);
+    marks.push_back({k[0], k[1], &point.character()});
   }
   figure.Arrange({.width = 3.2, .height = 3.2, .right = kKeyRoom});
   figure.KeyBeside();
   std::vector<std::string> curves = {Zone(figure, "k", corners)};
   for (const auto& [band, rows] : sheets) {
     curves.push_back(absl::StrCat(figure.Data("sheet", "kx, ky", rows), " with points",
-                                  Colour(static_cast<int>(curves.size() % 10)), "pt 7 ps ",
-                                  dimension == 1 ? 1 : 0.2, " title 'band ", band + 1, "'"));
+                                  Colour(static_cast<int>(curves.size() % kDistinctPens)),
+                                  "pt 7 ps ", dimension == 1 ? 1 : 0.2, " title 'band ", band + 1,
+                                  "'"));
   }
-  figure.Panel(title, curves);
+  if (!picture.colour.empty()) {
+    const auto dots = Coloured(figure, picture, marks, Marks::kDots, dimension == 1 ? 1 : 0.35);
+    curves.insert(curves.end(), dots.begin(), dots.end());
+  }
+  figure.Panel("Fermi surface\n" + picture.settings, curves);
 }
 
-void DrawEigenvalueFlow(Figure& figure, const pb::Flow& flow, const Reply& observables) {
+void DrawEigenvalueFlow(Figure& figure, const Subject& subject, const Reply& observables) {
   const std::vector<double>& scales = observables.small.at("scales");
   std::vector<std::string> curves;
   for (const std::string& channel : ChannelsOf(observables)) {
@@ -223,20 +332,24 @@ void DrawEigenvalueFlow(Figure& figure, const pb::Flow& flow, const Reply& obser
   }
   figure.Arrange({.right = kKeyRoom});
   figure.KeyBeside();
-  figure.Labels(Quoted(ScaleSymbol(flow.parameters().regulator())), Quoted("lowest eigenvalue"));
+  figure.Labels(Marked(ScaleSymbol(subject.flow.parameters()), subject.words.PerEnergy()),
+                Marked("lowest eigenvalue", subject.words.PerEnergy()));
   figure.LogRange("x", scales.back(), scales.front());
-  figure.Panel(FlowTitle(flow), curves);
+  figure.Panel(subject.Title(), curves);
 }
 
-void DrawEigenvaluesOverZone(Figure& figure, const pb::Flow& flow, const Reply& order) {
-  DrawOverZone(figure, flow, order, {"lowest/", ChannelsOf(order), "lowest eigenvalue", -1});
+void DrawEigenvaluesOverZone(Figure& figure, const Subject& subject, const Reply& order) {
+  DrawOverZone(figure, subject, order,
+               {"lowest/", ChannelsOf(order), "lowest eigenvalue", -1, subject.words.PerEnergy()});
 }
 
-void DrawSusceptibilities(Figure& figure, const pb::Flow& flow, const Reply& order) {
-  DrawOverZone(figure, flow, order, {"chi/", SusceptibilitiesOf(order), "susceptibility", 1});
+void DrawSusceptibilities(Figure& figure, const Subject& subject, const Reply& order) {
+  DrawOverZone(
+      figure, subject, order,
+      {"chi/", SusceptibilitiesOf(order), "susceptibility", 1, subject.words.TimesEnergy()});
 }
 
-void DrawSusceptibilitiesOnPath(Figure& figure, const pb::Flow& flow, const Reply& order) {
+void DrawSusceptibilitiesOnPath(Figure& figure, const Subject& subject, const Reply& order) {
   PathCorners corners;
   for (absl::string_view label : absl::StrSplit(order.legend.at("path_labels"), ',')) {
     corners.emplace_back(label, order.small.at("path/corners").at(corners.size()));
@@ -249,24 +362,25 @@ void DrawSusceptibilitiesOnPath(Figure& figure, const pb::Flow& flow, const Repl
     Rows rows;
     for (size_t i = 0; i < chi.size(); ++i) rows.push_back({distances[i], chi[i]});
     figure.Labels(Quoted("q, at the points of the mesh"),
-                  Quoted(OrderLabel(name) + " susceptibility"));
+                  Marked(OrderLabel(name) + " susceptibility", subject.words.TimesEnergy()));
     PathAxis(figure, corners);
     // No line joins the dots, since nothing is known between them.
-    figure.Panel(FlowTitle(flow), {figure.Data("chi", "distance, chi", rows) + " with points" +
+    figure.Panel(subject.Title(), {figure.Data("chi", "distance, chi", rows) + " with points" +
                                    ChannelPen(name) + "ps 0.7 notitle"});
   }
 }
 
-void DrawGap(Figure& figure, const pb::Flow& flow, const Reply& order) {
-  const int dimension = flow.parameters().mesh_size();
+void DrawGap(Figure& figure, const Subject& subject, const Reply& order) {
+  const int dimension = subject.flow.parameters().mesh_size();
   const Rows points = order.RowsOf("gap", dimension + 3);
-  if (points.empty()) throw StatusError(Invalid("flow ", flow.id(), " has no Fermi surface"));
+  if (points.empty())
+    throw StatusError(Invalid("flow ", subject.flow.id(), " has no Fermi surface"));
   const bool complex =
       std::ranges::any_of(points, [](const auto& p) { return std::abs(p.back()) > 0.05; });
   const bool vanishes = !complex && std::ranges::all_of(points, [&](const auto& p) {
     return std::abs(p[dimension + 1]) < 1e-6;
   });
-  const char* subject =
+  const char* heading =
       vanishes ? "The lowest pairing mode vanishes on the Fermi surface" : "Lowest pairing mode";
   figure.Arrange(
       {.panels = complex ? 2 : 1, .width = 3, .height = 3, .gap = 1.9, .right = kColourBarRoom});
@@ -283,14 +397,14 @@ void DrawGap(Figure& figure, const pb::Flow& flow, const Reply& order) {
                                 " with points pt 7 ps 0.7 lc rgb '#BBBBBB' notitle";
     const std::string gap =
         Shaded(figure, ColourScale::Diverging(label, 1), rows, Marks::kDots, 0.5);
-    figure.Panel(FlowTitle(flow, subject),
+    figure.Panel(subject.Title(heading),
                  figure.text() ? std::vector{zone, gap} : std::vector{zone, surface, gap});
   }
 }
 
-void DrawPattern(Figure& figure, const pb::Flow& flow, const Reply& order) {
+void DrawPattern(Figure& figure, const Subject& subject, const Reply& order) {
   constexpr double kVisible = 0.05;  // of the largest amplitude
-  const int dimension = flow.parameters().mesh_size();
+  const int dimension = subject.flow.parameters().mesh_size();
   Rows sites;
   Rows bonds;
   Rows currents;
@@ -333,8 +447,9 @@ void DrawPattern(Figure& figure, const pb::Flow& flow, const Reply& order) {
   }
   curves.push_back(
       Shaded(figure, ColourScale::Diverging("amplitude", 1), sites, Marks::kDots, 1.1));
+  const pb::Flow& flow = subject.flow;
   const std::string name = flow.diverged() ? flow.instability().title() : "the lowest mode";
-  figure.Panel(FlowTitle(flow, name), curves);
+  figure.Panel(subject.Title(name), curves);
 }
 
 }  // namespace frg::plot

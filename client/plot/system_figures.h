@@ -8,18 +8,25 @@
 
 namespace frg::plot {
 
-// `bands` has its Fermi surface and density of states.
-void DrawBands(Figure& figure, const std::string& title, const pb::Bands& bands);
-void DrawFermiSurface(Figure& figure, const std::string& title, const pb::Bands& bands);
+struct BandPicture {
+  pb::Bands bands;  // with the Fermi surface, and with characters if there is a colour
+  // "orbital", "spin_x", "spin_y", "spin_z", or orbitals' names with commas; or empty.
+  std::string colour;
+  Words words;
+  std::string settings;
+};
+
+void DrawBands(Figure& figure, const BandPicture& picture);
+void DrawFermiSurface(Figure& figure, const BandPicture& picture);
 
 // `observables` is from ReadFlow.
-void DrawEigenvalueFlow(Figure& figure, const pb::Flow& flow, const Reply& observables);
+void DrawEigenvalueFlow(Figure& figure, const Subject& subject, const Reply& observables);
 
 // These take the arrays of the order from ReadFlow.
-void DrawEigenvaluesOverZone(Figure& figure, const pb::Flow& flow, const Reply& order);
-void DrawSusceptibilities(Figure& figure, const pb::Flow& flow, const Reply& order);
-void DrawSusceptibilitiesOnPath(Figure& figure, const pb::Flow& flow, const Reply& order);
-void DrawGap(Figure& figure, const pb::Flow& flow, const Reply& order);
-void DrawPattern(Figure& figure, const pb::Flow& flow, const Reply& order);
+void DrawEigenvaluesOverZone(Figure& figure, const Subject& subject, const Reply& order);
+void DrawSusceptibilities(Figure& figure, const Subject& subject, const Reply& order);
+void DrawSusceptibilitiesOnPath(Figure& figure, const Subject& subject, const Reply& order);
+void DrawGap(Figure& figure, const Subject& subject, const Reply& order);
+void DrawPattern(Figure& figure, const Subject& subject, const Reply& order);
 
 }  // namespace frg::plot

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "client/plot/flow_figures.h"
-#include "common/parameters.h"
 #include "common/status.h"
 
 namespace frg::plot {
@@ -46,12 +45,11 @@ void VertexPlot::Draw(Context& context, const std::vector<std::string>& ids,
       throw StatusError(Invalid("'", id, "' is a sweep, but this picture needs a flow or a model"));
     }
     RequireSuccess(job = context.Wait(job));
-    if (NamesASystem(job.flow().parameters())) {
-      throw StatusError(Invalid("flow ", id, " is a system's, and has no patches; try plot zone"));
-    }
-    if (NamesASystem(job.model().fixed())) {
-      throw StatusError(
-          Invalid("model ", id, " is a system's, and has no patches; try plot phase"));
+    const Words words(context, job.has_flow() ? job.flow().parameters() : job.model().fixed());
+    if (words.solver().vertex() != "vertices") {
+      throw StatusError(Invalid("this picture needs a vertex on patches, which the ",
+                                words.solver().name(), " solver's ",
+                                job.has_flow() ? "flow " : "model ", id, " does not have"));
     }
     if (job.has_flow() && !first_flow) first_flow = job.flow();
     any_model = any_model || job.has_model();

@@ -163,6 +163,124 @@ TEST_F(Pictures, ShowNothingOfAModelsGuesses) {
   EXPECT_THAT(Run("plot phase m").out, HasSubstr("model is unsure"));
 }
 
+TEST_F(Pictures, FillTheZoneWithEveryCopyOfAPeak) {
+  Succeed("submit --system triangular --u 6 --mu 0.8 --mesh 6 --range 1 --scale-min 0.5");
+  const Rows corners = Tables(Script("chi 1"), "areas").at(0);
+  double area = 0;
+  for (size_t first = 0, i = 1; i < corners.size(); ++i) {
+    area += (corners[i - 1][0] * corners[i][1] - corners[i][0] * corners[i - 1][1]) / 2;
+    if (corners[i] == corners[first]) first = ++i;  // each polygon ends where it began
+  }
+  EXPECT_NEAR(area, 8 * M_PI * M_PI / std::sqrt(3), 1e-5);
+
+  // The mesh has two points K, and the zone has six corners.
+  std::set<double> angles;
+  std::vector<double> at_k;
+  for (const std::vector<double>& corner : corners) {
+    if (std::hypot(corner[0], corner[1]) < 4 * M_PI / 3 - 1e-6) continue;
+    angles.insert(std::round(std::atan2(corner[1] + 1e-6, corner[0]) * 3 / M_PI));
+    at_k.push_back(corner[2]);
+  }
+  ASSERT_THAT(angles, SizeIs(6));
+  EXPECT_THAT(at_k, testing::Each(testing::DoubleNear(at_k[0], 1e-6)));
+}
+
+TEST_F(Pictures, ShowTheSusceptibilityOnTheWay) {
+  Succeed("submit --system honeycomb --u 5 --mesh 6 --range 1");
+  const auto peak = [&](const std::string& script) {
+    return std::ranges::max(Tables(script, "chi").at(0), {}, [](auto& row) { return row[1]; })[1];
+  };
+  const std::string stop = Script("chi 1 --path");
+  const std::string earlier = Script("chi 1 --path --scale 0.6");
+  EXPECT_THAT(stop, HasSubstr("Γ′"));
+  EXPECT_THAT(earlier, HasSubstr("towards AF at T = 0.6"));
+  EXPECT_LT(peak(earlier), peak(stop) / 2);
+  ExpectError(Run("plot chi 1 --scale 0.001"), 2, "scale");
+}
+
+TEST_F(Pictures, ColourStatesBySpinOrOrbital) {
+  // Rashba's spins lie in the plane, at right angles to (sin kx, sin ky).
+  const Rows spins = Tables(Script("fermi --system rashba --mu -2 --colour spin_y"), "cells").at(0);
+  ASSERT_GT(spins.size(), 100);
+  for (const std::vector<double>& state : spins) {
+    const double x = std::sin(state[0]);
+    ASSERT_NEAR(std::abs(state[2]), std::abs(x) / std::hypot(x, std::sin(state[1])), 1e-5);
+  }
+  // Symmetry shares each level at Gamma evenly among kagome's sites, even the degenerate one.
+  const Rows weights = Tables(Script("bands --system kagome --colour A,B"), "cells").at(0);
+  for (const auto& state : weights) {
+    EXPECT_TRUE(state[0] > 0 || std::abs(state[2] - 2.0 / 3) < 1e-6) << state[1];
+  }
+  // At the van Hove level's three points M, each site has a state to itself.
+  std::set<double> largest;
+  const Rows states =
+      Tables(Script("fermi --system kagome --mu 0 --colour orbital"), "states").at(0);
+  for (const auto& state : states) largest.insert(state[3]);
+  EXPECT_THAT(largest, SizeIs(3));
+  EXPECT_THAT(Run("plot bands --system kagome --colour orbital").out, HasSubstr("Bands"));
+  ExpectError(Run("plot bands --system kagome --colour spin_z"), 2, "depends on spin");
+  ExpectError(Run("plot bands --system kagome --colour D"), 2, "some of A,B,C");
+}
+
+TEST_F(Pictures, TakeLabelsThatCostNoFlowAndOutliveTheDaemon) {
+  const auto define = [&](const std::string& labels) {
+    files.Write("chain.toml", R"(
+        lattice = [[1]]
+        orbitals = { s = [0] }
+        parameters = { t = 1, g = 2 }
+        hopping = [{ neighbour = 1, value = "-t" }]
+        interaction = [{ kind = "hubbard", value = "g" }]
+        [labels]
+        )" + labels);
+    return Run("sweep --name s --system chain.toml --mesh 8 --range 1 --set g=2,2.5");
+  };
+  const std::string first = R"(g = { label = "U", unit = "eV" })";
+  ASSERT_EQ(define(first).status, 0);
+  EXPECT_THAT(Script("phase s"), HasSubstr("set xlabel \"U / eV\""));
+  const uint32_t flows = Status().flows().total();
+  ASSERT_EQ(define("g = { label = '`touch ran`_1' }\nenergy = { unit = 'E_0' }").status, 0);
+  EXPECT_THAT(Run("plot phase s").out,
+              testing::AllOf(HasSubstr("`touch ran`_1"), HasSubstr("/ E_0")));
+  EXPECT_FALSE(std::filesystem::exists(files / "ran"));
+  ASSERT_EQ(define(first).status, 0);
+  ASSERT_EQ(define("").status, 0);
+  EXPECT_EQ(Status().flows().total(), flows);
+
+  Stop();
+  Start();
+  EXPECT_THAT(Script("zone 2"), HasSubstr("chain, U = 2.5 eV, μ = 0\""));
+  ExpectError(define("u = { label = 'U' }"), 2, "chain.toml:8: a label is for 'u'");
+  ExpectError(define("g = { unit = '" + std::string(61, 'e') + "' }"), 2, "at most 60 bytes");
+}
+
+TEST_F(Pictures, NameWhatVaries) {
+  const std::string title = Run("plot fermi --system square --tprime -0.1 --set t=1.1 --set u=4 "
+                                "--set v1=0.5 --set j=0 --set tsecond=0.05")
+                                .out;
+  for (const char* changed : {"t′ = −0.1", "t = 1.1", "U = 4", "V₁ = 0.5", "t″ = 0.05"}) {
+    EXPECT_THAT(title, HasSubstr(changed));
+  }
+  EXPECT_THAT(title, Not(HasSubstr("J = ")));
+
+  Succeed("sweep --name s --tprime -0.1 --nk 16 --vstop 15,18");
+  EXPECT_THAT(Script("vertex 1"), Not(HasSubstr("vstop")));
+  EXPECT_THAT(Script("vertex 1 2"),
+              testing::AllOf(HasSubstr("vstop = 15"), HasSubstr("vstop = 18")));
+}
+
+TEST_F(Pictures, TellSimilarColoursApart) {
+  // On its own, CDW is orange beside AF's vermilion.
+  Succeed("sweep --name s --nk 16 --tprime -0.02 --u 3 --v1 0,1.2,1.5");
+  const auto cdw_is_orange = [&](const std::string& words) {
+    const std::string script = Script(words);
+    EXPECT_THAT(script, HasSubstr("\"CDW\""));
+    return absl::StrContains(script, "#E69F00");
+  };
+  EXPECT_FALSE(cdw_is_orange("phase s"));
+  Succeed("sweep --name alone --nk 16 --tprime -0.02 --u 3 --v1 1.2,1.5");
+  EXPECT_TRUE(cdw_is_orange("phase alone"));
+}
+
 TEST_F(Pictures, KeepTypedNamesAsText) {
   const std::string name = R"(a"b'`touch ran`@x_1^{2}\042<i>&#;)";
   ASSERT_EQ(Run({"sweep", "--name", name, "--nk", "16", "--tprime", "-0.1,0"}).status, 0);
@@ -183,6 +301,9 @@ TEST_F(Pictures, RefuseBadInputInOneLine) {
            {"plot fermi s", "is a sweep, but this picture needs a flow"},
            {"plot loss 1", "needs a model"},
            {"plot flow 1 --orders xy", "--orders names 'xy'"},
+           {"plot chi 1", "needs channels on a mesh of wave vectors"},
+           {"plot bands 1", "needs a system's bands"},
+           {"plot phase s --observable chi", "the patch solver has none"},
            {"plot vertex 1 --k3 16", "--k3 is 16"},
            {"plot vertex 1 --limit 0", "--limit is 0"},
            {"plot vertex 1 --tprime 0", "no ID is a model"},

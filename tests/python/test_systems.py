@@ -168,6 +168,19 @@ def test_pictures(client, daemon, tmp_path, kind, word):
     assert word.lower() in (tmp_path / "picture.svg").read_text().lower()
 
 
+def test_a_dict_gives_labels_to_pictures(client, tmp_path):
+    chain = {
+        "lattice": [[1]],
+        "orbitals": {"s": [0]},
+        "hopping": [{"neighbour": 1, "value": -0.7}],
+    }
+    labelled = chain | {"labels": {"energy": {"label": "E", "unit": "meV"}}}
+    assert client.system(labelled).id == client.system(chain).id
+    assert "E / meV" in client.plot("bands", (), tmp_path / "b.svg", system=labelled).read_text()
+    with pytest.raises(frgd.InvalidInput, match="neither a parameter"):
+        client.system(chain | {"labels": {"t": {"unit": "eV"}}})
+
+
 def test_weak_coupling_is_judged_by_the_flows_own_bandwidth(client):
     small = {"system": "square", "mesh": 8, "range": 1}
     with pytest.raises(frgd.JobFailed, match=r"bandwidth of 0\.16"):
