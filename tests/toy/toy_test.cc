@@ -1,5 +1,7 @@
 // All that a new solver gets from describing itself. The daemon is the one with free_electrons.cc.
+#include <array>
 #include <numbers>
+#include <sstream>
 
 #include "absl/strings/str_split.h"
 #include "tests/end_to_end/fixture.h"
@@ -137,6 +139,43 @@ TEST_F(Toy, IsLearntAndAskedAgainWhereTheModelIsUnsure) {
   EXPECT_EQ(Density(outside), Density(Free("--mu 3")));
   EXPECT_THAT(Run("predict m --mu 0 --temperature 1 -o a.h5").err, HasSubstr("only observables"));
   EXPECT_THAT(Run("analyse m").err, HasSubstr("no network"));
+}
+
+TEST_F(Toy, IsDrawnAsCurvesAndMaps) {
+  Start();
+  const auto script = [&](const std::string& words) {
+    Succeed("plot phase " + words + " -o p.png --script p.gp");
+    return Contents(files / "p.gp");
+  };
+  const auto first_row = [&](const std::string& words, const std::string& table) {
+    const std::string text = script(words);
+    std::istringstream numbers(text.substr(text.find('\n', text.find(table))));
+    std::array<double, 4> row{};
+    for (double& number : row) numbers >> number;
+    return row;
+  };
+  const pb::Flow flow =
+      Sweep("sweep --name s " + kOnAChain + "--mu -1:1:5 --temperature 0.3,0.6").flows(0);
+  const pb::Observable& energy = flow.observables().at("energy");
+  const auto bar = first_row("s --at temperature=0.3 --observable energy", "$interval");
+  EXPECT_NEAR(bar[1], energy.value(), 1e-8);
+  EXPECT_NEAR(bar[3] - bar[1], energy.spread(), 1e-8);
+  EXPECT_GT(energy.spread(), 1e-6);
+  EXPECT_NEAR(first_row("s", "$cells")[2], Density(flow), 1e-8);
+  EXPECT_THAT(script("s"), ::testing::AllOf(HasSubstr("cblabel \"n per cell\""),
+                                            HasSubstr("ylabel \"T\""), Not(HasSubstr("k_points"))));
+  EXPECT_THAT(Run("plot phase s --curves temperature").out, HasSubstr("T = 0.6"));
+
+  Succeed("train --name m --budget 40 " + kOnAChain + "--mu -1:1 --temperature 1");
+  const auto band = first_row("m --points 5", "$interval");
+  EXPECT_NEAR(band[1], Density(Free("--mu " + std::to_string(band[0]))), 0.01);
+  EXPECT_LT(band[2], band[3]);
+
+  ExpectError(Run("plot phase s --observable heat"), 2, "the free solver has density, energy");
+  ExpectError(Run("plot channels s --at temperature=0.3"), 2, "flows do not have");
+  for (const std::string kind : {"flow", "zone", "gap", "vertex"}) {
+    ExpectError(Run("plot " + kind + " 1"), 2, "which the free solver's flow 1 does not have");
+  }
 }
 
 TEST_F(Toy, ItsResultsOpenInADaemonThatLacksIt) {
