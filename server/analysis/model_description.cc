@@ -207,7 +207,7 @@ absl::Status CheckDescription(const pb::Model& model, const SystemFinder& find) 
   const bool has_times = std::isfinite(model.max_time() - model.start_time()) &&
                          model.max_time() > model.start_time() &&
                          std::isnormal(model.start_scale()) && model.start_scale() > 0;
-  if (has_times != HasVertex(example) || has_times != HasNetwork(model) ||
+  if (has_times != HasNetwork(model) || has_times == model.architecture().empty() ||
       model.nk() != example.nk() || !std::ranges::all_of(model.inputs(), is_range)) {
     return Invalid("the model's ranges are not valid");
   }

@@ -17,7 +17,7 @@ inline constexpr int kMaxPaperPatches = 96;
 inline constexpr int kMaxInputs = 16;
 
 // A model of a solver without a vertex has outcomes alone.
-inline bool HasNetwork(const pb::Model& model) { return !model.architecture().empty(); }
+inline bool HasNetwork(const pb::Model& model) { return HasVertex(model.example()); }
 
 // Makes LibTorch and its BLAS use one thread per call: the matrices are small, and the daemon's
 // other threads have flows to compute.
