@@ -68,7 +68,7 @@ class StopCondition {
 
   KeepGoing keep_going_;
   std::mutex mutex_;
-  std::atomic<Clock::time_point> next_{};
+  std::atomic<Clock::time_point> next_;
 };
 
 // Does nothing outside Stoppable().

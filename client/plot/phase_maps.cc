@@ -90,8 +90,8 @@ class PhaseMaps {
     std::string title = PhaseTitle(phases_, "Critical scale");
     // An observable has no map of orders, whose key would explain these areas.
     if (!phases_.observable.empty() && shown.size() < phases_.points.size()) {
-      title += phases_.of_model ? "\nno colour where the model is unsure"
-                                : "\nno colour where unresolved";
+      title +=
+          phases_.of_model ? "\nno value where the model is unsure" : "\nno value where unresolved";
     }
     figure_.Panel(title, curves);
   }

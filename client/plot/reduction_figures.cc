@@ -65,6 +65,7 @@ std::vector<ErrorCurve> DmdErrors(Context& context, const std::vector<std::strin
                                   pb::DecomposeRequest request) {
   std::vector<pb::Flow> flows;  // blank for a sweep
   std::vector<pb::Parameters> all;
+  all.reserve(ids.size());
   for (const std::string& id : ids) {
     all.push_back(flows.emplace_back(context.daemon().Get(id).flow()).requested());
   }

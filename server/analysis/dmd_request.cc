@@ -161,6 +161,7 @@ class DmdRun {
 
   void Send(const ArraySender& sender) {
     std::vector<double> beyond;
+    beyond.reserve(sampled_.size());
     for (double time : sampled_) beyond.push_back(time > target_->final_time() ? 1 : 0);
     result_.set_extrapolated(std::count(beyond.begin(), beyond.end(), 1) > 0);
     if (result_.extrapolated()) {

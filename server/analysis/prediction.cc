@@ -264,7 +264,10 @@ class PredictionRun {
     prediction.set_source("surrogate");
     if (model_.has_note()) prediction.set_note(model_.note());
     if (!forecasts_.empty()) AddObservables(forecasts_[i], prediction);
-    if (!HasNetwork(model_)) return;
+    if (!HasNetwork(model_)) {
+      if (!forecasts_[i].leading.empty()) prediction.set_leading(forecasts_[i].leading);
+      return;
+    }
     prediction.set_estimated_error(summaries_[i].estimated_error);
     prediction.set_final_scale(scale_at(Stop(i)));
     prediction.set_diverged(forecasts_.empty() ? summaries_[i].ending.diverged

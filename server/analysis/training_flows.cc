@@ -200,6 +200,7 @@ std::vector<Outcome> TrainingFlows::OutcomesOfAll() const {
 
 std::vector<Outcomes::Pair> TrainingFlows::Pairs() const {
   std::vector<Outcomes::Pair> pairs;
+  pairs.reserve(fine_.size());
   for (size_t i = 0; i < fine_.size(); ++i) pairs.push_back({twins_.at(i), OutcomeOf(fine_[i])});
   return pairs;
 }

@@ -179,6 +179,7 @@ Harmonic Namer::HarmonicOf(const Representation& representation, bool is_singlet
 // Whether each of the shortest links lies in a mirror under which the wave is odd.
 bool Namer::HasNodesAlongLinks(const Representation& representation) const {
   std::vector<Eigen::Vector3d> links;
+  links.reserve(skeleton_.links.size());
   for (const Bond& link : skeleton_.links) links.push_back(skeleton_.lattice.Along(link));
   std::erase_if(links, [](const Eigen::Vector3d& link) { return link.norm() < kLengthTolerance; });
   if (links.empty() || representation.partners() > 1) return false;

@@ -22,6 +22,7 @@ std::optional<Cell> ShiftToKeep(const Operation& operation, const Eigen::Vector3
 
 Eigen::Vector3d Origin(const Lattice& lattice, const std::vector<Operation>& operations) {
   std::vector<Eigen::Vector3d> candidates;
+  candidates.reserve(lattice.orbitals.size());
   for (const Orbital& orbital : lattice.orbitals) candidates.push_back(orbital.position);
   const Mesh twelfths = Mesh::Even(lattice.dimension, 12);
   for (int i = 0; i < twelfths.size(); ++i) {

@@ -59,6 +59,7 @@ class PlainInterpolation {
         torch::cat({data.coefficients().flatten(1), EncodeEndings(model, training)}, 1);
     scored_ = data.coefficients()[0].numel();
     std::vector<Tensor> positions;
+    positions.reserve(training.examples.size());
     for (const Example& example : training.examples) positions.push_back(PositionOf(example.point));
     double least = INFINITY;
     for (double width : widths) {

@@ -51,7 +51,7 @@ absl::StatusOr<std::shared_ptr<const Surrogate>> Surrogate::Load(pb::Model model
                                                                  StateSpacePtr space,
                                                                  Arrays arrays) {
   return Guarded([&]() -> absl::StatusOr<std::shared_ptr<const Surrogate>> {
-    const auto surrogate = std::make_shared<Surrogate>(std::move(model), std::move(space), nullptr);
+    auto surrogate = std::make_shared<Surrogate>(std::move(model), std::move(space), nullptr);
     const pb::Model& sizes = surrogate->model();
     if (Outcomes::AreIn(arrays)) surrogate->outcomes_.emplace(sizes, arrays);
     if (!HasNetwork(sizes)) {

@@ -36,7 +36,7 @@ class Interruptions : public EndToEnd {
 TEST_F(Interruptions, AKillDuringRmLeavesAllOrNothing) {
   Start();
   Succeed("sweep --name s --tprime 0 --u 3:4:1500 --nk 16");
-  Succeed("train s --name m --steps 1 --checks 300");
+  Succeed("train --name m --tprime 0 --u 3:4 --nk 16 --steps 1 --budget 300 --checks 150");
   for (const auto& [job, flows_left] : {std::pair{"m", 1500}, {"s", 0}}) {
     const uint32_t before = Status().flows().total();
     Daemon daemon = Connect();

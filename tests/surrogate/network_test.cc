@@ -120,6 +120,7 @@ TEST(Training, LearnsAndAResumedRunEqualsAnUnbrokenOne) {
   }
   const auto surrogate = unbroken.Finish(MadeUp({0.13, 0.49, 0.77, 0.95})).first;
   std::vector<Outcome> known;
+  known.reserve(examples.examples.size());
   for (const auto& [point, ending, snapshots] : examples.examples) {
     known.push_back({point, ending.leading, {}, ending.diverged, ending.stop, 1});
   }

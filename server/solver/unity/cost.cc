@@ -211,7 +211,9 @@ Cost EstimateCost(const Parameters& parameters) {
     loops.seconds += kPerStoredLoop * poles * stars * s.bonds * s.bonds;
     return loops;
   };
-  constexpr double kEvaluationsPerStep = 6, kSpareSteps = 1.3, kModelCopies = 5;
+  constexpr double kEvaluationsPerStep = 6;
+  constexpr double kSpareSteps = 1.3;
+  constexpr double kModelCopies = 5;
 
   const LoopCost loops = loops_of(s.stars, 1);
   Cost cost{.frame_floats = s.frame,

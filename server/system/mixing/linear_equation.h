@@ -165,6 +165,7 @@ inline std::optional<Eigen::MatrixXcd> SolveInEigenbases(const std::vector<Covar
   const Eigen::MatrixXcd from_back = from.eigenvectors().adjoint();
   const Eigen::MatrixXcd to_back = to.eigenvectors().adjoint();
   std::vector<Covariant> turned;
+  turned.reserve(covariants.size());
   for (const auto& [before, after] : covariants) {
     turned.push_back({between(from_back, before, from.eigenvectors()),
                       between(to_back, after, to.eigenvectors())});
