@@ -8,7 +8,8 @@ add_executable(frgctl
   context.cc grid_options.cc interrupt.cc main.cc model_report.cc progress.cc report.cc tables.cc
   commands/daemon_commands.cc commands/data_commands.cc
   commands/dmd_command.cc commands/import_command.cc commands/job_commands.cc
-  commands/list_commands.cc commands/model_commands.cc commands/output_options.cc
+  commands/list_commands.cc commands/model_commands.cc commands/order_command.cc
+  commands/output_options.cc
   commands/system_commands.cc
   files/array_file.cc files/csv_file.cc files/export_reader.cc files/hdf5.cc files/hdf5_file.cc
   files/neuralfrg_file.cc files/neuralfrg_reader.cc files/npy_file.cc)

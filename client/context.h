@@ -61,6 +61,7 @@ void RequireSuccess(const pb::Job& job);
 // Each file of commands in commands/ has one of these, and so has plot/.
 void AddDaemonCommands(CLI::App& app, Context& context);
 void AddJobCommands(CLI::App& app, Context& context);
+void AddOrderCommand(CLI::App& app, Context& context);
 void AddSystemCommands(CLI::App& app, Context& context);
 void AddListCommands(CLI::App& app, Context& context);
 void AddDataCommands(CLI::App& app, Context& context);

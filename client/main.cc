@@ -15,6 +15,7 @@ int main(int argc, char** argv) {
     context.emplace(app);
     frg::AddDaemonCommands(app, *context);
     frg::AddJobCommands(app, *context);
+    frg::AddOrderCommand(app, *context);
     frg::AddSystemCommands(app, *context);
     frg::AddListCommands(app, *context);
     frg::AddDataCommands(app, *context);

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "common/numbers.h"
 
 namespace frg {
 namespace {
@@ -189,6 +190,28 @@ void PrintSweep(const pb::Sweep& sweep, const std::vector<pb::Flow>& flows, std:
   if (sweep.has_note()) out << sweep.note() << "\n";
 }
 
+void PrintOrderedState(const pb::OrderedState& state, std::ostream& out) {
+  if (!state.has_transition_temperature()) {
+    out << "Nothing orders: the flow has no transition.\n";
+  } else {
+    out << absl::StrFormat("The transition temperature is %.3g. At T = %.3g the state is %s.\n",
+                           state.transition_temperature(), state.temperature(), state.state());
+  }
+  if (state.state() != kNormalState) {
+    Table table({"state", "order", "amplitude", "condensation energy", "gap", "Chern number"});
+    const auto add = [&](const pb::OrderedState& each) {
+      table.Add({each.state(), each.order(), RoundToDigits(each.amplitude(), 3),
+                 RoundToDigits(each.condensation_energy(), 3), RoundToDigits(each.gap(), 3),
+                 each.has_chern() ? 1.0 * each.chern() : NAN});
+    };
+    add(state);
+    std::ranges::for_each(state.others(), add);
+    out << "\n";
+    table.Print(out);
+  }
+  for (const std::string& note : state.notes()) out << note << "\n";
+}
+
 void PrintFlow(const pb::Flow& flow, bool with_modes, std::ostream& out) {
   std::vector<std::string> settings;
   for (const auto& [name, cell] : Coordinates(flow)) {
@@ -205,6 +228,7 @@ void PrintFlow(const pb::Flow& flow, bool with_modes, std::ostream& out) {
     out << StateClause(flow) << ".\n";
   } else {
     PrintOutcome(flow, out);
+    if (flow.has_ordered_state()) PrintOrderedState(flow.ordered_state(), out);
     if (flow.findings_size() > 1) out << CheckSentence(flow) << "\n";
     if (flow.has_note()) out << flow.note() << "\n";
     if (!flow.diverged() || flow.growth().empty()) PrintEigenvalues(flow, out);

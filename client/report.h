@@ -47,6 +47,9 @@ void PrintOutcome(const Result& result, std::ostream& out) {
   *own.mutable_parameters() = result.parameters();
   CopyResult(result, own);
   out << "The flow " << Outcome(own) << ".\n";
+  if (HasScale(result) && !result.observables().empty()) {
+    out << "It gives " << ObservablesText(result.observables()) << ".\n";
+  }
   if (result.has_instability()) out << Describe(result.instability(), result.parameters()) << "\n";
   for (const std::string& order : result.competing()) {
     out << "Competing: " << OrderTitle(order) << ".\n";
@@ -59,6 +62,7 @@ std::string CheckSentence(const pb::Flow& flow);
 // Writes to standard error what must not go unseen beside a job's data.
 void Warn(const pb::Job& job);
 
+void PrintOrderedState(const pb::OrderedState& state, std::ostream& out);
 void PrintFlow(const pb::Flow& flow, bool with_modes, std::ostream& out);
 // The lines below its table.
 void PrintSweep(const pb::Sweep& sweep, const std::vector<pb::Flow>& flows, std::ostream& out);

@@ -25,6 +25,9 @@ inline constexpr size_t kChunkBytes = 1 << 20;
 inline constexpr const char* kNoOrder = "none";
 inline constexpr const char* kUnresolved = "unresolved";
 
+// OrderedState.state where nothing orders.
+inline constexpr const char* kNormalState = "normal";
+
 // Two findings disagree if their scales differ by more than this factor.
 inline constexpr double kScaleTolerance = 1.5;
 

@@ -131,6 +131,7 @@ const std::map<std::string, ResultColumn>& ResultColumns() {
       {"leading", kAlways},
       {"note", {}},
       {"parity", {}},
+      {"pattern", kMajor},
       {"qx", kMajor},
       {"qy", kMajor},
       {"qz", kMajor},
@@ -196,6 +197,7 @@ NamedCells RowOf(const pb::Flow& flow, Detail detail) {
     row.emplace_back("final_scale", NumberIf(flow.has_final_scale(), flow.final_scale()));
   }
   if (!flow.imported()) AddAnswer(flow, full, row);
+  if (flow.has_ordered_state()) row.emplace_back("pattern", flow.ordered_state().state());
   if (detail != Detail::kBrief) AddColumns("lowest_", flow.lowest(), row);
   if (full && !flow.imported()) AddLesserColumns(flow, row);
   if (flow.has_error()) row.emplace_back("error", flow.error());

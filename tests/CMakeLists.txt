@@ -42,7 +42,7 @@ add_tests(table_tests LABEL threads
 # the programs use.
 if(FRG_SANITIZE)
   # These compile much faster so, which outweighs what they have to do in those tests.
-  foreach(target frg_analysis frg_client frg_dmd frg_orders frg_programs frg_slurm frg_stubs
+  foreach(target frg_analysis frg_client frg_dmd frg_ordered frg_orders frg_programs frg_slurm frg_stubs
                  frg_surrogate frg_system frg_unity)
     target_compile_options(${target} PRIVATE -O0)
   endforeach()
@@ -84,6 +84,10 @@ add_tests(unity_tests LABEL unity
           unity/writing_test.cc unity/cases_test.cc unity/many_orbitals_test.cc
   LIBRARIES frg_trajectory frg_unity)
 target_compile_options(unity_tests PRIVATE -O1)  # they hold a dense flow in plain loops
+
+add_tests(ordered_tests LABEL unity
+  SOURCES ordered/ordered_test.cc
+  LIBRARIES frg_ordered frg_unity)
 
 add_tests(end_to_end_tests LABEL end_to_end
   SOURCES end_to_end/access_test.cc end_to_end/answers_test.cc end_to_end/data_test.cc

@@ -45,7 +45,7 @@ absl::Status CheckResults(const pb::Flow& flow, const Problem& problem) {
   }
   if (solver.vertex().empty()) {
     const bool has_order = HasScale(flow) || flow.has_instability() || !flow.growth().empty() ||
-                           (flow.has_leading() && flow.leading() != kUnresolved);
+                           (flow.has_leading() && !IsOrderName(flow.leading()));
     return has_order ? Invalid("its results are damaged") : absl::OkStatus();
   }
   // Earlier versions had other start scales.

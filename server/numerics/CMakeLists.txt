@@ -1,7 +1,7 @@
 # Highway compiles a kernel once per instruction set, so it stays out of unity builds.
 set_source_files_properties(arrays.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-add_library(frg_numerics arrays.cc dormand_prince.cc quadrature.cc)
+add_library(frg_numerics arrays.cc dormand_prince.cc minimise.cc quadrature.cc)
 target_link_libraries(frg_numerics
   PUBLIC frg_common Boost::headers Eigen3::Eigen TBB::tbb PkgConfig::highway
          absl::flat_hash_map absl::statusor absl::str_format)

@@ -164,8 +164,8 @@ Arrays Outcomes::Tabulate(const std::vector<Outcome>& flows, const std::vector<P
   Tabulator tabulator(model);
   for (const Outcome& flow : flows) {
     tabulator.AddRow(flow, arrays[kCoarseArray]);
-    // Those of coarse flows are not what a model of fine ones stands for.
-    if (!pairs.empty()) continue;
+    // Beside a scale they would jump at each border between orders.
+    if (HasVertex(model.fixed())) continue;
     for (const auto& [name, observable] : flow.observables) {
       Eigen::VectorXd row(model.inputs_size() + 1);
       row << PositionIn(model, flow.point.inputs), observable.value();

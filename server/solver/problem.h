@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/str_format.h"
 #include "common/parameters.h"
 #include "server/numerics/arrays.h"
+#include "server/orders/soft_modes.h"
 
 namespace frg {
 
@@ -27,6 +29,7 @@ struct SolveOptions {
   std::function<void(double scale, double size)> on_step;
   // Receives the trajectory's frames (see step_shape.h) in order, all but the last.
   std::function<void(absl::Span<const float> frame)> on_frame;
+  bool softens_competitors = false;  // for Solution::soft, which otherwise has the leader alone
 };
 
 struct Solution {
@@ -41,6 +44,7 @@ struct Solution {
   std::vector<double> knots;  // l at the start and after each step
   Floats last;                // the last frame, which is the state at the stop
   std::vector<Series> susceptibilities;
+  orders::SoftModes soft;  // if the solver can give them
 };
 
 // What problems with the same SharedKey() can share. It may grow while in use. Thread-safe.
@@ -98,5 +102,14 @@ class Problem {
   virtual absl::StatusOr<Solution> Solve(const Tables& tables,
                                          const SolveOptions& options) const = 0;
 };
+
+// A flow that diverges too early is outside the method.
+inline absl::Status CheckWeakCoupling(const pb::Flow& summary, double bandwidth) {
+  if (!summary.diverged() || summary.final_scale() <= bandwidth / 3) return absl::OkStatus();
+  return absl::OutOfRangeError(absl::StrFormat(
+      "the vertex reaches vstop at a scale of %.3g, above a third of the bandwidth of %g, and that "
+      "is outside the method: the interaction is too strong, or vstop is too close to it",
+      summary.final_scale(), bandwidth));
+}
 
 }  // namespace frg

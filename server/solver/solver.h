@@ -16,9 +16,11 @@ namespace frg {
 struct Solver {
   pb::Solver description;
   // Fills in defaults and checks the values. The names, and which are whole, have been checked.
-  absl::StatusOr<ProblemPtr> (*resolve)(const pb::Parameters& requested, System::Pointer system);
+  absl::StatusOr<ProblemPtr> (*resolve)(const pb::Parameters& requested,
+                                        const System::Pointer& system);
   // Of the frames of a flow with these complete parameters. Null if the solver has no vertex.
-  absl::StatusOr<StateSpacePtr> (*space)(const pb::Parameters& complete, System::Pointer system,
+  absl::StatusOr<StateSpacePtr> (*space)(const pb::Parameters& complete,
+                                         const System::Pointer& system,
                                          const Provenance& provenance) = nullptr;
 };
 

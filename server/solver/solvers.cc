@@ -5,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "common/numbers.h"
 #include "server/solver/imported/dense_space.h"
+#include "server/solver/ordered/ordered_problem.h"
 #include "server/solver/patch/patch_problem.h"
 #include "server/solver/unity/unity_problem.h"
 #include "server/system/parameter_values.h"
@@ -13,7 +14,8 @@ namespace frg {
 namespace {
 
 std::vector<Solver>& Registry() {
-  static auto* const solvers = new std::vector<Solver>{PatchSolver(), UnitySolver()};
+  static auto* const solvers =
+      new std::vector<Solver>{PatchSolver(), UnitySolver(), OrderedSolver()};
   return *solvers;
 }
 

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/str_format.h"
 #include "common/status.h"
 #include "server/numerics/step_shape.h"
 #include "server/solver/solvers.h"
@@ -49,14 +48,6 @@ void LayOut(const Solution& solution, int steps, stored::Layout& layout) {
     series.set_order(chi.order);
     series.mutable_frames()->Add(chi.frames.end() - frames, chi.frames.end());
   }
-}
-
-absl::Status CheckWeakCoupling(const pb::Flow& summary, double bandwidth) {
-  if (!summary.diverged() || summary.final_scale() <= bandwidth / 3) return absl::OkStatus();
-  return absl::OutOfRangeError(absl::StrFormat(
-      "the vertex reaches vstop at a scale of %.3g, above a third of the bandwidth of %g, and that "
-      "is outside the method: the interaction is too strong, or vstop is too close to it",
-      summary.final_scale(), bandwidth));
 }
 
 // `steps` holds the scale and the size after each step.

@@ -378,7 +378,9 @@ def notebooks(bench):
     results = [{"result": bench.raw.read("Get", id=str(i)).flow} for i in sweep.table()["id"]]
     bench.time(
         "import that file",
-        sum(part["result"].ByteSize() for part in results) / floors.tls + floors.commit + floors.call,
+        sum(part["result"].ByteSize() for part in results) / floors.tls
+        + floors.commit
+        + floors.call,
         lambda: bench.raw.upload([{"header": {"name": new_name()}}, *results, {"end": {}}]),
         lambda: client.import_file(file, new_name()),
         lambda: f"import own.h5 --name {new_name()}",

@@ -19,7 +19,8 @@ def test_a_flow_is_computed_once(client, flow):
 def test_the_status_has_the_version_of_each_solver(client, daemon, flow):
     other = client.submit(system="square", u=3, filling=1, mesh=8, range=1)
     status = client.status()
-    assert status.solver_versions == {one.solver: one.solver_version for one in (flow, other)}
+    assert status.solver_versions == {one["name"]: one["version"] for one in client.solvers()}
+    assert status.solver_versions[other.solver] == other.solver_version
     assert status.solver_version == flow.solver_version
     assert f"unity version {other.solver_version}" in daemon.frgctl("status", text=True)
 
@@ -28,7 +29,7 @@ def test_the_status_has_the_version_of_each_solver(client, daemon, flow):
     ("arguments", "message"),
     [
         ({"tprime": 0.7}, "tprime"),
-        ({"tprim": -0.1}, "'tprim' is no parameter"),
+        ({"tprim": -0.1}, "no parameter 'tprim' in the patch solver"),
         ({"tprime": [-0.1, -0.2]}, "must be one number"),
         ({"tprime": -0.1, "nk": 16.5}, "whole number"),
         ({"tprime": -0.1, "nk": 2**40}, "out of range"),

@@ -35,6 +35,16 @@ def old(bin_dir, tmp_path):
         yield daemon, client
 
 
+def test_stored_failures_get_their_kind(bin_dir, tmp_path):
+    shutil.copy(SAMPLES[1] / "frg.db", tmp_path)
+    errors = {1: "the vertex reaches vstop, and that is outside the method: ...", 2: "lost"}
+    with closing(sqlite3.connect(tmp_path / "frg.db")) as database, database:
+        for flow, error in errors.items():
+            database.execute("UPDATE flows SET state = 4, error = ? WHERE id = ?", (error, flow))
+    with Daemon(bin_dir, tmp_path) as daemon, frgd.Client(daemon.file) as client:
+        assert [client.get(flow).failure for flow in errors] == ["outside_the_method", "broken"]
+
+
 LINE = {"name": "Néel line", "tprime": frgd.Range(-0.15, -0.05, 4), "nk": 16, "vstop": 8}
 
 

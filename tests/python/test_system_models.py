@@ -85,5 +85,5 @@ def test_its_phase_diagram_has_the_units_and_parameters_of_the_system(client, mo
     assert 'set xlabel "U"' in script
     assert "honeycomb, t = 0.95" in script
     assert "filledcurves" in script
-    with pytest.raises(frgd.InvalidInput, match="is a system's"):
+    with pytest.raises(frgd.InvalidInput, match="needs a vertex on patches"):
         client.plot("vertex", model)

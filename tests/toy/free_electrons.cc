@@ -93,7 +93,7 @@ class FreeElectrons final : public Problem {
 };
 
 absl::StatusOr<ProblemPtr> ResolveFreeElectrons(const pb::Parameters& requested,
-                                                System::Pointer system) {
+                                                const System::Pointer& system) {
   FRG_ASSIGN_OR_RETURN(ParameterValues values,
                        GivenValues(WithoutOwnValues(SolverOf(requested), requested)));
   FRG_ASSIGN_OR_RETURN(values, system->Resolve(values));

@@ -79,9 +79,9 @@ TEST(UnityProblem, MeshAndRangeGiveWayToEachOther) {
 
 TEST(UnityProblem, RefusesWhatDoesNotApply) {
   for (const auto& [fields, message] :
-       {std::pair{"nk: 48", "nk is 48, but must not be given with a system"},
+       {std::pair{"nk: 48", "no parameter 'nk' in the unity solver, which takes mu, filling, mesh"},
         {"values { key: 'zoom' value: 0 }", "zoom is 0, but must lie between 1 and 16"},
-        {"dmu: 0", "dmu is 0, but must not be given with a system"},
+        {"dmu: 0", "no parameter 'dmu' in the unity solver"},
         {"mesh: [6, 6, 6]", "mesh is a list of 3, but must be one number"},
         {"mesh: 0", "mesh is 0x0, but must be positive"},
         {"filling: 4.5", "filling is 4.5, but must not lie in a flat band"},

@@ -188,13 +188,14 @@ constexpr const char* kPatchDescription = R"pb(
 )pb";
 
 absl::StatusOr<ProblemPtr> ResolvePatches(const pb::Parameters& requested,
-                                          System::Pointer /*none*/) {
+                                          const System::Pointer& /*none*/) {
   FRG_ASSIGN_OR_RETURN(const FlowParameters parameters, ResolveParameters(requested));
   return PatchProblemOf(parameters);
 }
 
 absl::StatusOr<StateSpacePtr> SpaceOfPatches(const pb::Parameters& complete,
-                                             System::Pointer /*none*/, const Provenance& /*any*/) {
+                                             const System::Pointer& /*none*/,
+                                             const Provenance& /*any*/) {
   return std::make_shared<WedgeSpace>(Band{complete.tprime(), complete.mu()}, complete.nk());
 }
 

@@ -13,6 +13,7 @@
 #include "server/solver/unity/equation/responses.h"
 #include "server/solver/unity/followers.h"
 #include "server/solver/unity/results/spectrum.h"
+#include "server/solver/unity/results/transition.h"
 
 namespace frg::unity {
 namespace {
@@ -67,7 +68,8 @@ class FlowRun {
       orders::Namer namer(*parameters_.model(), parameters_.mu, parameters_.level->bands,
                           *parameters_.level->skeleton);
       result_.orders = FindOrders(namer, layout_, state_);
-      if (followers_ != nullptr) LetFollowersLead(namer);
+      const bool follower_leads = followers_ != nullptr && LetFollowersLead(namer);
+      AddSoftModes(follower_leads);
     }
     result_.group = PointGroupName(layout_);
     result_.time_reversal = TimeReversal(layout_.operations()) != nullptr;
@@ -86,10 +88,10 @@ class FlowRun {
   }
 
   // If one of them has stopped the flow. The mesh's orders then compete.
-  void LetFollowersLead(orders::Namer& namer) {
+  bool LetFollowersLead(orders::Namer& namer) {
     const Lowest lowest = FindLowest(followers_->layout, FollowerState(), kAllChannels);
     std::vector<Order>& orders = result_.orders;
-    if (orders[0].eigenvalue <= (1 - kTie) * lowest.eigenvalue) return;
+    if (orders[0].eigenvalue <= (1 - kTie) * lowest.eigenvalue) return false;
     Order leader = NameOrder(
         namer, followers_->layout,
         LowestMultiplet(followers_->layout, FollowerState(), lowest.channel, lowest.star));
@@ -97,6 +99,27 @@ class FlowRun {
       return order.name.label == leader.name.label || order.eigenvalue > leader.eigenvalue / 2;
     });
     orders.insert(orders.begin(), std::move(leader));
+    return true;
+  }
+
+  void AddSoftModes(bool follower_leads) {
+    constexpr double kCloseCompetitor = 0.8;  // of the leader's transition temperature
+    const double stop = result_.final_scale;
+    const double lowest = std::max(parameters_.scale_min, unit_ * shared_.loops.lowest_scale());
+    std::optional<orders::SoftMultiplet> leader =
+        Soften(parameters_, follower_leads ? followers_->layout : layout_,
+               follower_leads ? followers_->loops : shared_.loops, result_.orders[0], stop, lowest);
+    if (!leader) return;
+    const double close = std::max(lowest, kCloseCompetitor * leader->transition_temperature);
+    std::vector<orders::SoftMultiplet>& multiplets = result_.soft.multiplets;
+    multiplets.push_back(*std::move(leader));
+    for (size_t i = 1; options_.softens_competitors && i < result_.orders.size(); ++i) {
+      auto competitor = Soften(parameters_, layout_, shared_.loops, result_.orders[i], stop, close);
+      if (competitor) multiplets.push_back(*std::move(competitor));
+    }
+    if (const BondOperation* reversal = TimeReversal(layout_.operations())) {
+      result_.soft.time_reversal = reversal->operation;
+    }
   }
 
   // Above E the loops fall like 1 / Lambda, so the flow is smooth in s = E / Lambda, from 0 to 1.
@@ -232,6 +255,7 @@ absl::StatusOr<FlowResult> RunWithFollowers(const Parameters& parameters,
   const FlowOptions quiet{
       .stop = options.stop,
       .on_step = [&](double scale, double size) { steps.emplace_back(scale, size); },
+      .softens_competitors = options.softens_competitors,
       .share_entries = options.share_entries};
   std::optional<FlowRun> scout(std::in_place, parameters, shared, quiet);
   FRG_RETURN_IF_ERROR(scout->Integrate());

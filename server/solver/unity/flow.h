@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "server/orders/soft_modes.h"
 #include "server/solver/unity/parameters.h"
 #include "server/solver/unity/results/orders.h"
 #include "server/solver/unity/tables.h"
@@ -21,6 +22,7 @@ struct FlowOptions {
   // Receives the trajectory's frames (see step_shape.h and layout.h) in order, from the scale E on.
   // The last one is not passed: it is FlowResult::state.
   std::function<void(absl::Span<const float> frame)> on_frame;
+  bool softens_competitors = false;  // and not only the leading order
   // For tests. Without shared entries each channel is a plain ladder.
   bool use_symmetry = true;
   bool share_entries = true;
@@ -33,6 +35,7 @@ struct FlowResult {
   bool diverged = false;
   double final_scale = 0;
   std::vector<Order> orders;   // the instability, then its competitors; none without a divergence
+  orders::SoftModes soft;      // none if the leading order has no transition
   std::vector<double> lowest;  // each channel's lowest eigenvalue at the stop, as in Channels()
   std::string group;           // such as "C4v"
   bool time_reversal = false;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "common/numbers.h"
 #include "common/parameters.h"
 #include "common/status.h"
@@ -81,7 +82,8 @@ class UnityProblem final : public Problem {
   }
 
   absl::StatusOr<Solution> Solve(const Tables& tables, const SolveOptions& options) const override {
-    const unity::FlowOptions flow_options{options.stop, options.on_step, options.on_frame};
+    const unity::FlowOptions flow_options{options.stop, options.on_step, options.on_frame,
+                                          options.softens_competitors};
     FRG_ASSIGN_OR_RETURN(
         unity::FlowResult flow,
         SolveFlow(parameters_, dynamic_cast<const unity::Tables&>(tables), flow_options));
@@ -89,12 +91,23 @@ class UnityProblem final : public Problem {
                       .knots = std::move(flow.knots),
                       .last = std::move(flow.state)};
     solution.summary.set_filling(Value("filling"));
+    std::vector<std::string> notes;
+    if (!flow.soft.multiplets.empty()) {
+      (*solution.summary.mutable_observables())["transition_temperature"].set_value(
+          flow.soft.multiplets[0].transition_temperature);
+    } else if (flow.diverged) {
+      notes.emplace_back(
+          "This order has no transition temperature above scale_min, so the flow may only have "
+          "passed a peak. A higher vstop shows what follows.");
+    }
     if (const double beyond = InteractionBeyondBonds(parameters_); beyond > 0) {
-      solution.summary.set_note(absl::StrFormat(
+      notes.push_back(absl::StrFormat(
           "Interactions of up to %.2g reach beyond the bonds, and act there on the charge alone. A "
           "longer range brings them into the spin and pairing channels.",
           beyond));
     }
+    solution.soft = std::move(flow.soft);
+    if (!notes.empty()) solution.summary.set_note(absl::StrJoin(notes, " "));
     return solution;
   }
 
@@ -206,6 +219,12 @@ constexpr const char* kUnityDescription = R"pb(
     role: NUMERICAL
     help: "Relative error aimed at in the final scale (default 0.01)"
   }
+  observables {
+    name: "transition_temperature"
+    label: "transition temperature"
+    help: "Of the leading order, in mean-field theory"
+    tolerance: 0.3333  # a factor 1.5, as for the scale
+  }
 )pb";
 
 const pb::Solver& UnityDescription() {
@@ -215,9 +234,8 @@ const pb::Solver& UnityDescription() {
 }
 
 absl::StatusOr<ProblemPtr> ResolveUnityProblem(const pb::Parameters& requested,
-                                               System::Pointer system) {
-  FRG_ASSIGN_OR_RETURN(unity::Parameters parameters,
-                       unity::CompleteParameters(requested, std::move(system)));
+                                               const System::Pointer& system) {
+  FRG_ASSIGN_OR_RETURN(unity::Parameters parameters, unity::CompleteParameters(requested, system));
   const auto create = [&]() -> absl::StatusOr<ProblemPtr> {
     FRG_RETURN_IF_ERROR(parameters.Check());
     return UnityProblem::Create(parameters, requested.system());

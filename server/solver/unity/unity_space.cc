@@ -94,10 +94,10 @@ class UnitySpace final : public StateSpace {
 
 }  // namespace
 
-absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete, System::Pointer system,
+absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete,
+                                           const System::Pointer& system,
                                            const Provenance& provenance) {
-  FRG_ASSIGN_OR_RETURN(unity::Parameters parameters,
-                       unity::CompleteParameters(complete, std::move(system)));
+  FRG_ASSIGN_OR_RETURN(unity::Parameters parameters, unity::CompleteParameters(complete, system));
   return Guarded([&]() -> absl::StatusOr<StateSpacePtr> {
     return std::make_shared<UnitySpace>(FormatOf(std::move(parameters), provenance));
   });

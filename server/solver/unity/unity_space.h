@@ -9,7 +9,8 @@
 namespace frg {
 
 // `complete` is what Problem::Parameters() gave. It finds the symmetry, and computes no loops.
-absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete, System::Pointer system,
+absl::StatusOr<StateSpacePtr> UnitySpaceOf(const pb::Parameters& complete,
+                                           const System::Pointer& system,
                                            const Provenance& provenance);
 
 }  // namespace frg

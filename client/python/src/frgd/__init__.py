@@ -19,7 +19,7 @@ from ._errors import (
 )
 from ._job_results import Flow, Job, Model, Sweep
 from ._requests import Range
-from ._results import Analysis, Bands, Dmd, Predictions, Status, System, Trajectory
+from ._results import Analysis, Bands, Dmd, OrderedState, Predictions, Status, System, Trajectory
 
 __version__ = version("frgd")
 __all__ = [
@@ -38,6 +38,7 @@ __all__ = [
     "MissingProgram",
     "Model",
     "NotFound",
+    "OrderedState",
     "Picture",
     "Predictions",
     "Range",

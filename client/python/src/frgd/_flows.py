@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _replies as replies
 from . import _requests as requests
+from ._errors import InvalidInput
 from ._job_results import Flow, Keep, Sweep
 from ._jobs import JobCalls, id_of, number_of
 from ._messages import checking, collect, plain
 from ._replies import record
 from ._requests import Points, Range
-from ._results import Bands, System, Trajectory
+from ._results import Bands, OrderedState, System, Trajectory
 from ._signatures import lists_parameters
 from ._systems import SystemSource
 
@@ -83,6 +84,22 @@ class FlowCalls(JobCalls):
             converge=converge,
         )
         return self._started(Sweep, reply, wait)
+
+    def order(self, flow: Flow | int, *, temperature: float | None = None) -> OrderedState:
+        """The state that forms below the transition of a system's flow, in mean-field theory.
+
+        The default temperature is a tenth of the transition's. It holds the filling if the flow
+        was given one, and otherwise mu. For many points, use `sweep(solver="ordered", ...)`.
+        """
+        done = self.wait(flow)
+        if not isinstance(done, Flow) or "system" not in done.parameters:
+            raise InvalidInput(f"{id_of(flow)} is not a flow of a system")
+        if done.leading == "unresolved":
+            raise InvalidInput(f"flow {done.id} is unresolved; submit it with converge=True")
+        parameters = dict(done.parameters)
+        parameters.setdefault("hold_filling", int("filling" in (done.requested or {})))
+        parameters |= {"solver": "ordered", "temperature": temperature}
+        return OrderedState.of(self.submit(**parameters).ordered_state or {})
 
     def solvers(self) -> list[dict[str, Any]]:
         """What each of the daemon's solvers takes and gives. `solver=NAME` picks one."""

@@ -28,6 +28,7 @@ class Flow(DaemonTabular):
     cached: bool
     parameters: dict[str, Any]
     observables: dict[str, dict[str, Any]]  # each with its value, unit and spread
+    ordered_state: dict[str, Any] | None
     diverged: bool | None
     final_scale: float | None
     critical_scale: float | None

@@ -40,6 +40,31 @@ class Bands:
 
 
 @dataclass(frozen=True)
+class OrderedState:
+    """What forms below a flow's transition. `others` are the other local minima."""
+
+    transition_temperature: float | None
+    temperature: float | None
+    state: str
+    order: str
+    amplitude: float
+    condensation_energy: float
+    condensation_energy_error: float
+    gap: float
+    chern: int | None
+    mu: float
+    others: list["OrderedState"]
+    cells: int
+    notes: list[str]
+
+    @staticmethod
+    def of(fields: dict[str, Any]) -> "OrderedState":
+        fields = dict(fields)
+        fields["others"] = [*map(OrderedState.of, fields["others"])]
+        return OrderedState(**fields)
+
+
+@dataclass(frozen=True)
 class Status:
     """The daemon's load and storage."""
 

@@ -33,7 +33,9 @@ def definition(source: SystemSource, name: str | None = None) -> dict[str, Any]:
     return {"name": name or file.name, "text": _read(file)}
 
 
-def wannier_files(source: SystemSource, wanted: list[str], spare: list[str]) -> list[dict[str, Any]]:
+def wannier_files(
+    source: SystemSource, wanted: list[str], spare: list[str]
+) -> list[dict[str, Any]]:
     """Those that exist. The daemon may be someone else's, so it cannot ask for any other file."""
     if isinstance(source, Mapping):
         folder, text = Path(), json.dumps(_as_message(source), ensure_ascii=False, default=str)

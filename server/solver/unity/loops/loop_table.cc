@@ -60,7 +60,7 @@ const PoleLoops& LoopTable::At(int pole) const {
   return entry.loops;
 }
 
-void LoopTable::Evaluate(const PoleWeights& poles, Floats& loops) const {
+std::vector<Scaled> LoopTable::Terms(const PoleWeights& poles) const {
   std::vector<Scaled> terms;
   int pole = poles.first;
   for (float weight : poles.weights) {
@@ -68,8 +68,13 @@ void LoopTable::Evaluate(const PoleWeights& poles, Floats& loops) const {
     const Floats& values = At(stored).values;
     if (terms.empty() || stored > top_) terms.push_back({0, values.data()});
     terms.back().weight += static_cast<float>(weight * Frequency(stored) / Frequency(pole++));
-    loops.resize(values.size());
   }
+  return terms;
+}
+
+void LoopTable::Evaluate(const PoleWeights& poles, Floats& loops) const {
+  const std::vector<Scaled> terms = Terms(poles);
+  loops.resize(At(top_).values.size());
   Combine(terms, absl::MakeSpan(loops));
 }
 

@@ -25,7 +25,9 @@ class LoopTable {
   // `layout` must outlive it.
   LoopTable(const Parameters& parameters, const Layout& layout);
 
-  // Fills `loops` as PoleLoops::values.
+  // The loops with these weights are the sum of those terms.
+  std::vector<Scaled> Terms(const PoleWeights& poles) const;
+  // Fills `loops` with that sum, as PoleLoops::values.
   void Evaluate(const PoleWeights& poles, Floats& loops) const;
 
   double lowest_scale() const { return rules_.lowest_scale(); }

@@ -1,0 +1,29 @@
+// The smallest cell in which some waves are periodic.
+#pragma once
+
+#include <vector>
+
+#include "server/orders/wave.h"
+
+namespace frg::ordered {
+
+class Supercell {
+ public:
+  // Each q must be a fraction.
+  explicit Supercell(const std::vector<Eigen::Vector3d>& wave_vectors);
+
+  // In cells of the system.
+  int size() const { return box_.size(); }
+  // As columns, in the system's lattice vectors.
+  const Eigen::Matrix3i& vectors() const { return vectors_; }
+
+  // The amplitudes of a wave at q between the orbitals of whole supercells, which are numbered by
+  // their own cell first.
+  orders::Amplitudes Unfold(const orders::Amplitudes& amplitudes, const Eigen::Vector3d& q) const;
+
+ private:
+  Eigen::Matrix3i vectors_ = Eigen::Matrix3i::Zero();  // upper triangular
+  Mesh box_;                                           // its diagonal, which spans one supercell
+};
+
+}  // namespace frg::ordered

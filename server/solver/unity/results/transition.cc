@@ -1,0 +1,108 @@
+#include "server/solver/unity/results/transition.h"
+
+#include <cmath>
+#include <set>
+
+#include "server/numerics/find_root.h"
+
+namespace frg::unity {
+namespace {
+
+// The mean of v+ Pi v over a multiplet, in the system's units.
+class Bubble {
+ public:
+  Bubble(const Parameters& parameters, const Layout& layout, const LoopTable& loops,
+         const Multiplet& multiplet)
+      : loops_(loops), unit_(parameters.start_scale() / kInternalUnit) {
+    const Pair pair = layout.channels()[multiplet.channel].pair;
+    const size_t stride = layout.padded_stars();
+    Floats projector(layout.entries(pair) * stride);
+    layout.Store(pair, multiplet.star, multiplet.eigenvectors * multiplet.eigenvectors.adjoint(),
+                 projector.data());
+    const size_t first = pair == kParticleParticle ? 0 : layout.entries(kParticleParticle) * stride;
+    for (const Block& block : layout.blocks(pair)) {
+      block.ForEachEntry([&](int entry, int row, int column, Complex /*unit*/) {
+        const size_t at = (block.first_entry + entry) * stride + multiplet.star;
+        const double count = row == column ? 1 : 2;
+        weights_.emplace_back(first + at, count * projector[at] / multiplet.degeneracy());
+      });
+    }
+  }
+
+  double At(const PoleExpansion& regulator, double scale) const {
+    double sum = 0;
+    for (const auto [weight, loops] : loops_.Terms(regulator.Above(scale / unit_))) {
+      for (const auto& [at, share] : weights_) sum += weight * share * loops[at];
+    }
+    return sum / unit_;
+  }
+
+ private:
+  const LoopTable& loops_;
+  double unit_;
+  std::vector<std::pair<size_t, double>> weights_;  // on the floats of a pole's loops
+};
+
+// The highest zero of `excess`, which is a function of ln T and negative at high temperatures.
+template <typename Excess>
+std::optional<double> FirstZero(double start, double lowest, const Excess& excess) {
+  constexpr double kStep = 0.35;
+  double high = start;
+  double at_high = excess(high);
+  while (at_high >= 0) at_high = excess(high += kStep);
+  for (double last_gain = 0; high > lowest;) {
+    const double low = std::max(high - kStep, lowest);
+    const double at_low = excess(low);
+    if (at_low >= 0) return FindRoot(low, high, 1e-5, [&](double x) { return -excess(x); });
+    // Low temperatures are dear. Gains that shrink steadily add up to a geometric series.
+    const double gain = at_low - at_high;
+    const bool saturates = gain < last_gain && at_low + 2 * gain * gain / (last_gain - gain) < 0;
+    if (saturates || (gain <= 0 && low < start - 2 * kStep)) break;
+    last_gain = gain;
+    high = low;
+    at_high = at_low;
+  }
+  return std::nullopt;
+}
+
+std::vector<orders::Wave> ArmsOf(const Layout& layout, const Multiplet& multiplet) {
+  const Pair pair = layout.channels()[multiplet.channel].pair;
+  std::vector<orders::Wave> arms;
+  std::set<Cell> seen;
+  for (const int mover : layout.movers()) {
+    const BondOperation& operation = layout.operations()[mover];
+    const Cell point = layout.Moved(operation, layout.stars()[multiplet.star].point);
+    if (!seen.insert(point).second) continue;
+    const Eigen::Vector3d q = layout.mesh().Fraction(point);
+    arms.push_back(WaveOf(layout, pair, q, operation.Apply(pair, q, multiplet.eigenvectors)));
+  }
+  return arms;
+}
+
+}  // namespace
+
+std::optional<orders::SoftMultiplet> Soften(const Parameters& parameters, const Layout& layout,
+                                            const LoopTable& loops, const Order& order, double stop,
+                                            double lowest) {
+  const Resolution resolution(parameters.accuracy);
+  // The lowest Matsubara frequency is pi T, so the flow has most of these poles already.
+  const PoleExpansion thermal(Regulator::kTemperature, resolution.pole_spacing, {-0.4, 3.6});
+  const PoleExpansion own(parameters.regulator, resolution.pole_spacing,
+                          resolution.Window(parameters.regulator));
+  const Bubble bubble(parameters, layout, loops, order);
+  const double summed =
+      bubble.At(parameters.regulator == Regulator::kTemperature ? thermal : own, stop);
+  const double stiffness = summed - 1 / order.eigenvalue;
+  const std::optional<double> found = FirstZero(std::log(stop), std::log(lowest), [&](double x) {
+    return bubble.At(thermal, std::exp(x)) - stiffness;
+  });
+  if (!found) return std::nullopt;
+  return orders::SoftMultiplet{.label = order.name.label,
+                               .title = order.name.title,
+                               .has_spin = order.spin_weights[0] < 0.5,
+                               .stiffness = stiffness,
+                               .transition_temperature = std::exp(*found),
+                               .arms = ArmsOf(layout, order)};
+}
+
+}  // namespace frg::unity
