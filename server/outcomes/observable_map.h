@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <optional>
 
 #include "server/outcomes/kriging.h"
 
@@ -10,21 +11,23 @@ namespace frg {
 // Immutable and thread-safe.
 class ObservableMap {
  public:
-  // `flows` has a column for each: its position in the box scaled to [0, 1], and then its value.
+  // `flows` has a column for each: its position in the box scaled to [0, 1], its value, and 1 if it
+  // has that observable at all.
   explicit ObservableMap(const Eigen::MatrixXd& flows);
 
   struct Forecast {
     double value;
-    double reach;  // the value is this near in 99 of 100 cases; infinite with too few flows
+    double reach;  // the value is this near in 99 of 100 cases; infinite if that is unknown
   };
-  // If `unseen`, a flow at that very position is ignored.
-  Forecast At(const Eigen::VectorXd& position, bool unseen) const;
+  // Nothing where the flows around lack the observable. If `unseen`, a flow at that very position
+  // is ignored.
+  std::optional<Forecast> At(const Eigen::VectorXd& position, bool unseen) const;
 
  private:
-  Kriging::Estimate Estimate(const Eigen::VectorXd& position, bool unseen) const;
+  std::optional<Kriging::Estimate> Estimate(const Eigen::VectorXd& position, bool unseen) const;
 
   Eigen::MatrixXd positions_;
-  Eigen::VectorXd values_;
+  Eigen::VectorXd values_, presence_;
   double deviations_ = 0;  // in a reach
 };
 

@@ -16,7 +16,7 @@ namespace {
 constexpr const char* kCoarseArray = "outcomes/flows";
 constexpr const char* kFineArray = "outcomes/fine_flows";
 enum Column { kLabel, kDiverged, kInstability, kStop, kMaxTime, kMargin, kColumns };
-// Each observable has one too, in which the position is followed by the value.
+// Each observable has one too, as ObservableMap takes it.
 constexpr const char* kObservablePrefix = "observables/";
 
 // Stands for infinity, which a model's arrays do not hold.
@@ -88,6 +88,20 @@ class Tabulator {
   pb::Model& model_;
   std::map<std::string, int> labels_, instabilities_;
 };
+
+void AddObservables(const std::vector<Outcome>& flows, const pb::Model& model, Arrays& arrays) {
+  for (const pb::Solver::Quantity& quantity : SolverOf(model.fixed()).observables()) {
+    for (const Outcome& flow : flows) {
+      if (flow.leading == kUnresolved) continue;
+      const auto found = flow.observables.find(quantity.name());
+      const bool is_there = found != flow.observables.end();
+      Eigen::VectorXd row(model.inputs_size() + 2);
+      row << PositionIn(model, flow.point.inputs), is_there ? found->second.value() : 0,
+          is_there ? 1 : 0;
+      AppendRow(row, arrays[kObservablePrefix + quantity.name()]);
+    }
+  }
+}
 
 OutcomeMap MapOf(const pb::Model& model, const Arrays& arrays, const char* name) {
   const int inputs = model.inputs_size();
@@ -162,16 +176,9 @@ Arrays Outcomes::Tabulate(const std::vector<Outcome>& flows, const std::vector<P
                           pb::Model& model) {
   Arrays arrays;
   Tabulator tabulator(model);
-  for (const Outcome& flow : flows) {
-    tabulator.AddRow(flow, arrays[kCoarseArray]);
-    // Beside a scale they would jump at each border between orders.
-    if (HasVertex(model.fixed())) continue;
-    for (const auto& [name, observable] : flow.observables) {
-      Eigen::VectorXd row(model.inputs_size() + 1);
-      row << PositionIn(model, flow.point.inputs), observable.value();
-      AppendRow(row, arrays[kObservablePrefix + name]);
-    }
-  }
+  for (const Outcome& flow : flows) tabulator.AddRow(flow, arrays[kCoarseArray]);
+  // Beside a scale, observables would jump at each border between orders.
+  if (!HasVertex(model.fixed())) AddObservables(flows, model, arrays);
   for (const auto& [coarse, fine] : pairs) {
     Outcome change = fine;
     if (fine.leading != coarse.leading) change = {fine.point, kUnresolved};
@@ -190,7 +197,7 @@ Outcomes::Outcomes(const pb::Model& model, const Arrays& arrays)
   for (const pb::Solver::Quantity& quantity : SolverOf(model.fixed()).observables()) {
     const std::string name = kObservablePrefix + quantity.name();
     if (!arrays.contains(name)) continue;
-    observables_.emplace_back(&quantity, TableIn(arrays, name, model.inputs_size() + 1));
+    observables_.emplace_back(&quantity, TableIn(arrays, name, model.inputs_size() + 2));
     arrays_[name] = arrays.at(name);
   }
   if (!arrays.contains(kFineArray)) return;
@@ -226,7 +233,8 @@ Forecast Outcomes::At(const Point& point, bool unseen) const {
       .stop = nearest.diverged ? stop : point.max_time,
       .reach = nearest.diverged ? found.reach : 0};
   for (const auto& [quantity, map] : observables_) {
-    forecast.observables.emplace_back(quantity, map.At(position, unseen));
+    if (const auto value = map.At(position, unseen))
+      forecast.observables.emplace_back(quantity, *value);
   }
   return forecast;
 }

@@ -11,7 +11,7 @@ namespace {
 bool HasRightObservables(const Forecast& forecast, const Outcome& flow) {
   return std::ranges::all_of(forecast.observables, [&](const auto& entry) {
     const auto truth = flow.observables.find(entry.first->name());
-    if (truth == flow.observables.end()) return true;
+    if (truth == flow.observables.end()) return false;
     const double value = truth->second.value();
     return std::abs(entry.second.value - value) <= Leeway(*entry.first, value);
   });

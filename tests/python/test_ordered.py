@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 
 import frgd
@@ -40,3 +41,16 @@ def test_what_has_no_state_says_why(client, flow):
     assert client.order(peak).transition_temperature is None
     with pytest.raises(frgd.InvalidInput, match="temperature is 0"):
         client.order(peak, temperature=0)
+
+
+def test_a_surrogate_gives_no_observable_that_the_flows_lack(client):
+    point = {"solver": "ordered", "system": "square", "mu": -1, "scale_min": 0.03, **COARSE}
+    model = client.train(client.sweep(**point, u=frgd.Range(-4, -0.1, 40)))
+    found = client.predict(model, u=[-3.55, -0.25])
+    assert list(found.source) == ["surrogate", "surrogate"]
+    assert list(found.leading) == ["sc_s", "none"]
+    truth = client.submit(**point, u=-3.55).observables
+    for name in ("transition_temperature", "gap", "chern"):
+        assert found.observables[name][0] == pytest.approx(truth[name]["value"], rel=0.01)
+    assert np.isnan(found.observables["transition_temperature"][1])
+    assert np.isnan(found.observables["chern"][1])
