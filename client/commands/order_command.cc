@@ -16,16 +16,14 @@ struct OrderOptions {
 void Order(Context& context, OrderOptions& options) {
   pb::Job job = context.daemon().Get(options.id);
   if (!job.has_flow() || !NamesASystem(job.flow().parameters())) {
-    throw StatusError(
-        Invalid("'", options.id,
-                "' is not a flow of a system. For many points, use sweep with --solver ordered"));
+    Refuse("'", options.id,
+           "' is not a flow of a system. For many points, use sweep with --solver ordered");
   }
   RequireSuccess(job = context.Wait(job));
   const pb::Flow flow = job.flow();
   if (flow.leading() == kUnresolved) {
-    throw StatusError(
-        Invalid("flow ", flow.id(),
-                " is unresolved; submit it with --converge, or at a resolution of your choice"));
+    Refuse("flow ", flow.id(),
+           " is unresolved; submit it with --converge, or at a resolution of your choice");
   }
   pb::SubmitRequest request;
   pb::Parameters& parameters = *request.mutable_parameters() = flow.parameters();

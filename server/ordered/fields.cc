@@ -28,18 +28,10 @@ bool HasOnlySinglets(const Model& model, const std::vector<SoftMultiplet>& multi
 // The matrices in spin that go with a mode. With spin-orbit coupling it has its spin already.
 std::vector<Eigen::MatrixXcd> SpinFactors(const Model& model, const SoftMultiplet& multiplet) {
   if (model.spin_orbit) return {Eigen::MatrixXcd::Ones(1, 1)};
-  const Complex i(0, 1);
-  std::vector<Eigen::MatrixXcd> factors = {Eigen::MatrixXcd::Identity(2, 2)};
-  if (multiplet.has_spin) {
-    factors = {Eigen::MatrixXcd{{0, 1}, {1, 0}}, Eigen::MatrixXcd{{0, -i}, {i, 0}},
-               Eigen::MatrixXcd{{1, 0}, {0, -1}}};
-  }
-  if (!multiplet.arms[0].is_pair) return factors;
-  for (Eigen::MatrixXcd& factor : factors) {
-    factor.col(0).swap(factor.col(1));
-    factor.col(0) *= -1;  // which makes it times i sigma_y
-  }
-  return factors;
+  // A pair has a further factor i sigma_y.
+  const Eigen::Matrix2cd base = multiplet.arms[0].is_pair ? Complex(0, 1) * Pauli(2) : Pauli(0);
+  if (!multiplet.has_spin) return {base};
+  return {Pauli(1) * base, Pauli(2) * base, Pauli(3) * base};
 }
 
 Wave WithSpin(const Wave& wave, const Eigen::MatrixXcd& factor) {

@@ -5,7 +5,6 @@
 #include <random>
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "common/status.h"
 #include "server/ordered/free_energy.h"
 #include "server/ordered/levels.h"
