@@ -52,6 +52,8 @@ class Engine {
   absl::Status Backup(const KeepGoing& keep_going,
                       const std::function<absl::Status(const std::string&)>& send);
 
+  // The queue gives flows without them.
+  absl::StatusOr<pb::Flow> WithArrays(int64_t flow) { return jobs_.GetFlow(flow); }
   // Of a stored flow.
   absl::StatusOr<ProblemPtr> ProblemOf(const pb::Flow& flow) {
     return Resolve(flow.parameters(), systems_.Finder());

@@ -1,5 +1,6 @@
 #include "server/jobs/export.h"
 
+#include "absl/strings/str_join.h"
 #include "common/numbers.h"
 #include "common/status.h"
 #include "server/system/canonical.h"
@@ -31,16 +32,23 @@ absl::Status SendObservables(FlowReader& reader, const std::vector<double>& time
   return absl::OkStatus();
 }
 
-absl::Status SendOrder(const StateSpace& space, absl::Span<const float> frame,
-                       const ArraySender& sender) {
-  for (const auto& arrays : {space.Axes(), space.OrderArrays(frame)}) {
-    for (const auto& [name, array] : arrays) FRG_RETURN_IF_ERROR(sender.Small(name, array));
+absl::Status SendArrays(const Named<SmallArray>& arrays, const ArraySender& sender) {
+  for (const auto& [name, array] : arrays) FRG_RETURN_IF_ERROR(sender.Small(name, array));
+  return absl::OkStatus();
+}
+
+absl::Status CheckDerived(const pb::Flow& flow, const pb::ReadFlowRequest& request) {
+  const auto& known = SolverOf(flow.parameters()).derived();
+  for (const std::string& group : request.derived()) {
+    if (std::ranges::count(known, group) > 0) continue;
+    return Invalid("flow ", flow.id(), " has no '", group.substr(0, 40), "'; its solver derives ",
+                   known.empty() ? "nothing" : absl::StrJoin(known, ", "));
   }
   return absl::OkStatus();
 }
 
 // For a flow without a vertex.
-absl::Status SendResult(Engine& engine, const pb::Flow& flow, const ArraySender& sender) {
+absl::Status SendHeader(Engine& engine, const pb::Flow& flow, const ArraySender& sender) {
   const pb::Solver& solver = SolverOf(flow.parameters());
   pb::DataPart header;
   auto& legend = *(*header.mutable_flow() = flow).mutable_legend();
@@ -51,8 +59,11 @@ absl::Status SendResult(Engine& engine, const pb::Flow& flow, const ArraySender&
     FRG_ASSIGN_OR_RETURN(const auto system, engine.systems().Finder()(flow.parameters()));
     legend["system"] = ToToml(system->canonical());
   }
-  FRG_RETURN_IF_ERROR(sender.Part(header));
-  for (const pb::Solver::Quantity& quantity : solver.observables()) {
+  return sender.Part(header);
+}
+
+absl::Status SendValues(const pb::Flow& flow, const ArraySender& sender) {
+  for (const pb::Solver::Quantity& quantity : SolverOf(flow.parameters()).observables()) {
     const std::string& name = quantity.name();
     const bool is_there = flow.observables().contains(name);
     const pb::Observable one = is_there ? flow.observables().at(name) : pb::Observable();
@@ -60,6 +71,39 @@ absl::Status SendResult(Engine& engine, const pb::Flow& flow, const ArraySender&
     FRG_RETURN_IF_ERROR(sender.Vector(name + "_spread", {one.has_spread() ? one.spread() : NAN}));
   }
   return absl::OkStatus();
+}
+
+absl::Status SendResult(Engine& engine, const pb::Flow& flow, const pb::ReadFlowRequest& request,
+                        const KeepGoing& keep_going, const ArraySender& sender) {
+  // The space's error says why there is nothing else to send.
+  if (!request.observables() && !request.order() && request.derived().empty()) {
+    return engine.SpaceOf(flow).status();
+  }
+  FRG_RETURN_IF_ERROR(SendHeader(engine, flow, sender));
+  if (request.observables()) FRG_RETURN_IF_ERROR(SendValues(flow, sender));
+  if (!request.order() && request.derived().empty()) return absl::OkStatus();
+  FRG_ASSIGN_OR_RETURN(const pb::Flow whole, engine.WithArrays(flow.id()));
+  for (const auto& [name, array] : Sorted(whole.arrays())) {
+    if (request.order()) FRG_RETURN_IF_ERROR(sender.Small(name, SmallArray::Of(array)));
+  }
+  for (const std::string& group : request.derived()) {
+    FRG_ASSIGN_OR_RETURN(const Named<SmallArray> arrays, Stoppable(keep_going, [&] {
+                           return Derive(group, whole, engine.systems().Finder());
+                         }));
+    FRG_RETURN_IF_ERROR(SendArrays(arrays, sender));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SendDerived(Engine& engine, SampledFlow& flow, const std::string& group,
+                         const ArraySender& sender) {
+  FRG_ASSIGN_OR_RETURN(const pb::Flow whole, engine.WithArrays(flow.reader.flow().id()));
+  const auto read = [&](double time, absl::Span<float> frame) {
+    OrThrow(flow.reader.VertexAt(time, frame));
+  };
+  return Guarded([&] {
+    return SendArrays(flow.reader.space().Derive(group, {whole, flow.times, read}), sender);
+  });
 }
 
 }  // namespace
@@ -75,7 +119,7 @@ absl::Status ArraySender::Small(const std::string& name, const SmallArray& array
 }
 
 absl::Status ArraySender::Vector(const std::string& name, const std::vector<double>& values) const {
-  return Small(name, {{static_cast<uint32_t>(values.size())}, values});
+  return Small(name, SmallArray::List(values));
 }
 
 absl::Status ArraySender::Times(const std::vector<double>& times, const TimeRange& range) const {
@@ -152,10 +196,9 @@ absl::Status SampledFlow::SendVertices(const ArraySender& sender) {
 absl::Status ExportFlow(Engine& engine, const pb::ReadFlowRequest& request,
                         const KeepGoing& keep_going, const ArraySender& sender) {
   FRG_ASSIGN_OR_RETURN(const pb::Flow stored, engine.queue().Await(request.id(), keep_going));
+  FRG_RETURN_IF_ERROR(CheckDerived(stored, request));
   if (!HasVertex(stored.parameters())) {
-    // The space's error says why there is nothing else to send.
-    return request.observables() ? SendResult(engine, stored, sender)
-                                 : engine.SpaceOf(stored).status();
+    return SendResult(engine, stored, request, keep_going, sender);
   }
   FRG_ASSIGN_OR_RETURN(SampledFlow flow, SampledFlow::Open(engine, stored, request.sampling(),
                                                            /*reserves=*/true, keep_going));
@@ -171,7 +214,14 @@ absl::Status ExportFlow(Engine& engine, const pb::ReadFlowRequest& request,
   FRG_RETURN_IF_ERROR(sender.Part(header));
   FRG_RETURN_IF_ERROR(flow.SendTimes(sender));
   if (request.observables()) FRG_RETURN_IF_ERROR(SendObservables(flow.reader, flow.times, sender));
-  if (!last.empty()) FRG_RETURN_IF_ERROR(SendOrder(space, std::exchange(last, {}), sender));
+  if (!last.empty()) {
+    const ModeChoice choice{request.contender(), request.partner()};
+    FRG_RETURN_IF_ERROR(SendArrays(space.Axes(), sender));
+    FRG_RETURN_IF_ERROR(SendArrays(space.OrderArrays(std::exchange(last, {}), choice), sender));
+  }
+  for (const std::string& group : request.derived()) {
+    FRG_RETURN_IF_ERROR(SendDerived(engine, flow, group, sender));
+  }
   return request.omit_vertices() ? absl::OkStatus() : flow.SendVertices(sender);
 }
 

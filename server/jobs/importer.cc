@@ -73,13 +73,14 @@ absl::Status CheckResults(const pb::Flow& flow, const Problem& problem) {
 stored::Result ResultOf(pb::Flow flow) {
   for (const char* name :
        {"id", "state", "cached", "sweep", "create_time", "error", "failure", "progress", "stored",
-        "replaces", "note", "imported", "inputs", "legend"}) {
+        "replaces", "note", "imported", "inputs", "legend", "arrays"}) {
     pb::Flow::GetReflection()->ClearField(&flow, pb::Flow::descriptor()->FindFieldByName(name));
   }
   stored::Result result;
   result.set_keep(pb::SUMMARY);
   result.mutable_details()->mutable_patches()->Swap(flow.mutable_patches());
   result.mutable_details()->mutable_modes()->Swap(flow.mutable_modes());
+  result.mutable_details()->mutable_contenders()->Swap(flow.mutable_contenders());
   *result.mutable_summary() = std::move(flow);
   return result;
 }

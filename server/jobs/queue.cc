@@ -391,6 +391,7 @@ void Queue::Fail(const std::vector<FlowRecord>& flows, const absl::Status& why) 
 
 absl::StatusOr<pb::Flow> Queue::Get(int64_t id) const {
   FRG_ASSIGN_OR_RETURN(pb::Flow flow, jobs_.GetFlow(id));
+  flow.clear_arrays();
   Refresh(flow);
   return flow;
 }

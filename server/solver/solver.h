@@ -12,7 +12,7 @@
 
 namespace frg {
 
-// In both functions the system is null unless the description says that the solver takes one.
+// In these functions the system is null unless the description says that the solver takes one.
 struct Solver {
   pb::Solver description;
   // Fills in defaults and checks the values. The names, and which are whole, have been checked.
@@ -22,6 +22,10 @@ struct Solver {
   absl::StatusOr<StateSpacePtr> (*space)(const pb::Parameters& complete,
                                          const System::Pointer& system,
                                          const Provenance& provenance) = nullptr;
+  // Without a vertex: one of the description's `derived` groups, from a flow with its arrays. It
+  // calls PollStop(), and throws StatusError.
+  Named<SmallArray> (*derive)(const std::string& group, const pb::Flow& flow,
+                              const System::Pointer& system) = nullptr;
 };
 
 // `rest` holds the other fields, in protobuf's text format.

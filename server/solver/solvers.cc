@@ -69,11 +69,16 @@ absl::StatusOr<std::pair<const Solver*, System::Pointer>> Choose(const pb::Param
   }
   if (!description.takes_system()) return std::pair(solver, System::Pointer());
   FRG_ASSIGN_OR_RETURN(System::Pointer system, find(parameters));
-  for (const pb::Solver::Parameter& own : description.parameters()) {
-    if (!system->defaults().contains(own.name())) continue;
-    return Invalid("the system has a parameter ", own.name(), ", and so has the ",
-                   description.name(), " solver; rename it in the system's file");
-  }
+  const auto check = [&](const auto& owned) {
+    for (const auto& own : owned) {
+      if (!system->defaults().contains(own.name())) continue;
+      return Invalid("the system has a parameter ", own.name(), ", and the ", description.name(),
+                     " solver uses that name too; rename it in the system's file");
+    }
+    return absl::OkStatus();
+  };
+  FRG_RETURN_IF_ERROR(check(description.parameters()));
+  FRG_RETURN_IF_ERROR(check(description.observables()));
   return std::pair(solver, std::move(system));
 }
 
@@ -109,6 +114,13 @@ absl::StatusOr<StateSpacePtr> SpaceOf(const pb::Parameters& parameters, bool imp
   const auto& [solver, system] = chosen;
   if (solver->space != nullptr) return solver->space(parameters, system, provenance);
   return Invalid("the ", solver->description.name(), " solver has no vertex, but only observables");
+}
+
+absl::StatusOr<Named<SmallArray>> Derive(const std::string& group, const pb::Flow& flow,
+                                         const SystemFinder& find) {
+  FRG_ASSIGN_OR_RETURN(const auto chosen, Choose(flow.parameters(), find));
+  const auto& [solver, system] = chosen;
+  return solver->derive(group, flow, system);
 }
 
 bool IsOutdated(const SolverVersion& version) {

@@ -44,6 +44,10 @@ absl::StatusOr<ProblemPtr> Resolve(const pb::Parameters& requested,
 absl::StatusOr<StateSpacePtr> SpaceOf(const pb::Parameters& parameters, bool imported,
                                       const SystemFinder& find, const Provenance& provenance);
 
+// A group that the description lists as `derived`, for a flow with its arrays but without a vertex.
+absl::StatusOr<Named<SmallArray>> Derive(const std::string& group, const pb::Flow& flow,
+                                         const SystemFinder& find);
+
 // Whether results of that version are not what this program computes.
 bool IsOutdated(const SolverVersion& version);
 inline bool IsOutdated(const pb::Flow& flow) {

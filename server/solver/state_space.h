@@ -10,18 +10,9 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
+#include "common/small_array.h"
 
 namespace frg {
-
-template <typename Value>
-using Named = std::vector<std::pair<std::string, Value>>;
-
-// A small array of doubles in row-major order.
-struct SmallArray {
-  std::vector<uint32_t> shape;
-  std::vector<double> values;  // if complex, the real and the imaginary part of each entry
-  bool complex = false;
-};
 
 // The whole vertex that a frame stands for.
 struct VertexForm {
@@ -34,6 +25,19 @@ struct VertexForm {
 struct Provenance {
   int solver_version;
   std::string symmetry;  // the point group, if it is known
+};
+
+// Which mode to show, as in ReadFlowRequest.
+struct ModeChoice {
+  std::string contender;
+  int partner = 0;
+};
+
+// A stored flow, and the times at which it is read.
+struct Snapshots {
+  const pb::Flow& flow;  // with its arrays
+  absl::Span<const double> times;
+  absl::FunctionRef<void(double time, absl::Span<float> frame)> read;
 };
 
 // Immutable and thread-safe. Its methods throw StatusError if they fail.
@@ -60,7 +64,15 @@ class StateSpace {
   // `frame` is the one that OrderArrays gets, and may be empty.
   virtual Named<std::string> Legend(absl::Span<const float> /*frame*/) const { return {}; }
   // Arrays that show a frame's leading order.
-  virtual Named<SmallArray> OrderArrays(absl::Span<const float> /*frame*/) const { return {}; }
+  virtual Named<SmallArray> OrderArrays(absl::Span<const float> /*frame*/,
+                                        const ModeChoice& /*choice*/) const {
+    return {};
+  }
+  // One of the groups that the solver's description lists as `derived`.
+  virtual Named<SmallArray> Derive(const std::string& /*group*/,
+                                   const Snapshots& /*snapshots*/) const {
+    return {};
+  }
   // By order, weights on a frame's floats that add up to the coupling which drives that order.
   virtual Named<Eigen::SparseVector<float>> OrderMeasures() const { return {}; }
 };

@@ -9,7 +9,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "common/result_rows.h"
 #include "common/status.h"
 #include "server/system/lattice.h"
 #include "server/system/limits.h"
@@ -20,18 +19,23 @@ namespace frg {
 namespace {
 
 // Parameters share a name space with the daemon's settings, the columns of results, and functions.
+// This list must never grow, since stored systems have to keep opening. A solver refuses a system
+// that uses one of its own further names.
 bool IsReserved(const std::string& name) {
   static const auto* const kReserved = new std::set<std::string>(absl::StrSplit(
       // In expressions.
       "cos exp inf infinity nan pi sin sqrt "
-      // Settings of a flow, and what exports and Python's results hold besides the usual columns.
-      "accuracy dmu filling hop_range keep mesh mu nk range regulator scale_min system_id vstop "
-      "zoom cached l max_coupling name plateau q scale "
+      // Settings of a flow.
+      "accuracy dmu filling keep mesh mu nk range regulator scale_min system system_id vstop zoom "
+      // Columns of tables.
+      "cached channel competing confidence critical_scale degeneracy diverged error final_scale "
+      "findings id incommensurate l leading max_coupling name note parity plateau q qx qy qz "
+      "representation run_seconds scale shared solver source spread state sweep symmetry "
       // Arguments of Python's calls.
       "budget checks converge fine points refine sample scales seed snapshots steps times "
       "tolerance vertices wait",
       ' '));
-  return kReserved->contains(name) || ResultColumns().contains(name);
+  return kReserved->contains(name);
 }
 
 absl::Status CheckParameterName(const std::string& name) {

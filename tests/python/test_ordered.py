@@ -54,3 +54,16 @@ def test_a_surrogate_gives_no_observable_that_the_flows_lack(client):
         assert found.observables[name][0] == pytest.approx(truth[name]["value"], rel=0.01)
     assert np.isnan(found.observables["transition_temperature"][1])
     assert np.isnan(found.observables["chern"][1])
+
+
+def test_a_system_may_use_names_that_later_solvers_brought(client):
+    system = {
+        "parameters": {"pattern": 1, "solver_version": 0, "gap": 0.1},
+        "lattice": [[1]],
+        "orbitals": {"a": [0]},
+        "hopping": [{"neighbour": 1, "value": "-pattern - solver_version * gap"}],
+        "interaction": [{"kind": "hubbard", "value": -1}],
+    }
+    flow = client.submit(system=system, mu=-1, **COARSE)
+    with pytest.raises(frgd.InvalidInput, match="a parameter gap, .* rename it"):
+        client.order(flow)

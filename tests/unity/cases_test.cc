@@ -40,7 +40,7 @@ std::map<std::string, SmallArray> ArraysOf(const std::string& name, const Proble
   const StateSpacePtr space =
       OrThrow(UnitySpaceOf(problem.Parameters(), CaseNamed(name), {unity::kSolverVersion}));
   const Named<SmallArray> arrays =
-      space->OrderArrays(OrThrow(problem.Solve(*problem.MakeTables(), {})).last);
+      space->OrderArrays(OrThrow(problem.Solve(*problem.MakeTables(), {})).last, {});
   return {arrays.begin(), arrays.end()};
 }
 

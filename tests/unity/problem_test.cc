@@ -158,7 +158,7 @@ TEST(UnitySpace, ExpandsFramesToTheCouplingsThatItsArraysDescribe) {
   EXPECT_NEAR(squares(whole) / 36 / squares(solution.last), 1, 1e-5);
 
   std::map<std::string, SmallArray> arrays;
-  for (const auto& list : {space->Axes(), space->OrderArrays(solution.last)}) {
+  for (const auto& list : {space->Axes(), space->OrderArrays(solution.last, {})}) {
     arrays.insert(list.begin(), list.end());
   }
   for (const auto& [name, array] : arrays) {
@@ -204,7 +204,7 @@ TEST(UnitySpace, ServesSpinOrbitCouplingThreeDimensionsAndNoFermiSurface) {
     const ProblemPtr problem = OrThrow(Resolved(system, fields));
     const StateSpacePtr space = SpaceOf(*problem);
     EXPECT_EQ(space->Axes().back().second.shape[0], corners);
-    for (const auto& [name, array] : space->OrderArrays(SolutionOf(*problem).last)) {
+    for (const auto& [name, array] : space->OrderArrays(SolutionOf(*problem).last, {})) {
       EXPECT_TRUE(std::all_of(array.values.begin(), array.values.end(), [](double x) {
         return std::isfinite(x);
       })) << name;

@@ -81,7 +81,8 @@ class UnitySpace final : public StateSpace {
              "c+_from c+_to (pairing) or c+_from c_to on the bond b that starts in cell R."}};
   }
 
-  Named<SmallArray> OrderArrays(absl::Span<const float> frame) const override {
+  Named<SmallArray> OrderArrays(absl::Span<const float> frame,
+                                const ModeChoice& /*choice*/) const override {
     return arrays_.Of(frame);
   }
 

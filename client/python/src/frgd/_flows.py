@@ -159,6 +159,30 @@ class FlowCalls(JobCalls):
         )
         return replies.trajectory_from(*collect(parts)[0])
 
+    def arrays(
+        self,
+        flow: Flow | int,
+        *derived: str,
+        snapshots: int = 1,
+        contender: str = "",
+        partner: int = 0,
+    ) -> dict[str, NDArray[Any]]:
+        """A result's small arrays by name, as docs/formats.md lists them, or else `derived` groups.
+
+        `contender`, such as "sc_f", and `partner` choose the mode that a system's flow shows.
+        """
+        parts = self._daemon.stream(
+            "ReadFlow",
+            id=number_of(flow),
+            sampling={"snapshots": snapshots},
+            omit_vertices=True,
+            order=not derived,
+            derived=derived,
+            contender=contender,
+            partner=partner,
+        )
+        return collect(parts)[0][1]
+
     def vertex(self, flow: Flow | int, *, scale: float | None = None) -> NDArray[Any]:
         """V[k1, k2, k3], or a system's W[channel, q..., bond, bond], at that scale or the stop."""
         parts = self._daemon.stream(

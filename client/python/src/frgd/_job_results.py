@@ -65,9 +65,10 @@ class Flow(DaemonTabular):
     shared: bool
     inputs: dict[str, float]
     legend: dict[str, str]  # only in a Trajectory
-    # These two are empty in lists.
+    # These three are empty in lists.
     patches: list[tuple[float, float]]
     modes: list[dict[str, Any]]
+    contenders: list[dict[str, Any]]
 
     def _line(self) -> str:
         if self.state != "succeeded":

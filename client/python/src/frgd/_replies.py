@@ -34,8 +34,9 @@ def trajectory_from(message: Any, arrays: Arrays) -> Trajectory:
     main = _or_empty(arrays, "times", "scales", "vertices", "couplings")
     observed = ("max_", "susceptibility/", "eigenvalue/")
     observables = {name: array for name, array in arrays.items() if name.startswith(observed)}
-    if flow.final_scale is None:  # it has nothing else
-        observables = arrays
+    if flow.final_scale is None:  # each of these comes with its spread
+        names = [name for name in arrays if f"{name}_spread" in arrays]
+        observables = {key: arrays[key] for name in names for key in (name, f"{name}_spread")}
     order = {name: array for name, array in arrays.items() if name not in main | observables}
     patches = np.reshape(flow.patches, (-1, 2))
     return Trajectory(flow, patches=patches, observables=observables, order=order, **main)

@@ -53,8 +53,17 @@ class OrderedState:
     gap: float
     chern: int | None
     mu: float
-    others: list["OrderedState"]
     cells: int
+    description: str
+    broken: list[str]
+    moment: float
+    spectrum: str
+    nodes: list[list[float]]
+    z2: int | None
+    periodicity: str
+    wave_vectors: list[list[float]]
+    others: list["OrderedState"]
+    amplitudes: list[dict[str, float]]
     notes: list[str]
 
     @staticmethod
