@@ -5,7 +5,8 @@ target_link_libraries(frg_client PUBLIC frg_common frg_stubs Boost::headers)
 add_subdirectory(plot)
 
 add_executable(frgctl
-  context.cc grid_options.cc interrupt.cc main.cc model_report.cc progress.cc report.cc tables.cc
+  context.cc grid_options.cc interrupt.cc main.cc model_report.cc ordered_flow.cc progress.cc
+  report.cc tables.cc
   commands/daemon_commands.cc commands/data_commands.cc
   commands/dmd_command.cc commands/import_command.cc commands/job_commands.cc
   commands/list_commands.cc commands/model_commands.cc commands/order_command.cc

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "client/ordered_flow.h"
 #include "common/numbers.h"
 
 namespace frg {
@@ -21,7 +22,29 @@ std::string WaveVector(const pb::Flow& flow, const std::string& order) {
                          found->second.y() / std::numbers::pi);
 }
 
+std::string InReciprocalVectors(const pb::Instability& instability) {
+  const auto digits = [](std::string* out, double q) { absl::StrAppendFormat(out, "%.3g", q); };
+  return absl::StrCat("(", absl::StrJoin(instability.q(), ", ", digits), ")");
+}
+
+void PrintContenders(const pb::Flow& flow, std::ostream& out) {
+  Table table({"order", "channel", "q", "representation", "modes", "eigenvalue", "susceptibility",
+               "correlation length"});
+  for (const pb::Contender& each : flow.contenders()) {
+    const pb::Instability& mode = each.mode();
+    const std::string length = absl::StrFormat(
+        "%s%.3g", each.length_is_lower_bound() ? "over " : "", each.correlation_length());
+    table.Add({each.order(), mode.channel(), InReciprocalVectors(mode), mode.representation(),
+               1.0 * mode.degeneracy(), RoundToDigits(each.eigenvalue(), 3),
+               RoundToDigits(each.susceptibility(), 3),
+               each.has_correlation_length() ? length : ""});
+  }
+  out << "\n";
+  table.Print(out);
+}
+
 void PrintEigenvalues(const pb::Flow& flow, std::ostream& out) {
+  if (!flow.contenders().empty()) return PrintContenders(flow, out);
   if (flow.lowest().empty()) return;
   Table table({"channel", "lowest eigenvalue"});
   for (const auto& [name, value] : Sorted(flow.lowest())) table.Add({name, value});
@@ -55,10 +78,9 @@ void PrintModes(const pb::Flow& flow, std::ostream& out) {
 }
 
 std::string DescribeOnLattice(const pb::Instability& instability) {
-  const auto digits = [](std::string* out, double q) { absl::StrAppendFormat(out, "%.3g", q); };
-  std::string text =
-      absl::StrCat("The ", instability.channel(), " channel diverges at q = (",
-                   absl::StrJoin(instability.q(), ", ", digits), ") in reciprocal vectors");
+  std::string text = absl::StrCat("The ", instability.channel(),
+                                  " channel diverges at q = ", InReciprocalVectors(instability),
+                                  " in reciprocal vectors");
   if (instability.incommensurate()) text += ", which is no symmetric point of the zone";
   if (!instability.representation().empty()) {
     absl::StrAppend(&text, ", in the representation ", instability.representation(),
@@ -188,28 +210,6 @@ void PrintSweep(const pb::Sweep& sweep, const std::vector<pb::Flow>& flows, std:
         << ". The same command with --converge raises their resolution.\n";
   }
   if (sweep.has_note()) out << sweep.note() << "\n";
-}
-
-void PrintOrderedState(const pb::OrderedState& state, std::ostream& out) {
-  if (!state.has_transition_temperature()) {
-    out << "Nothing orders: the flow has no transition.\n";
-  } else {
-    out << absl::StrFormat("The transition temperature is %.3g. At T = %.3g the state is %s.\n",
-                           state.transition_temperature(), state.temperature(), state.state());
-  }
-  if (state.state() != kNormalState) {
-    Table table({"state", "order", "amplitude", "condensation energy", "gap", "Chern number"});
-    const auto add = [&](const pb::OrderedState& each) {
-      table.Add({each.state(), each.order(), RoundToDigits(each.amplitude(), 3),
-                 RoundToDigits(each.condensation_energy(), 3), RoundToDigits(each.gap(), 3),
-                 each.has_chern() ? 1.0 * each.chern() : NAN});
-    };
-    add(state);
-    std::ranges::for_each(state.others(), add);
-    out << "\n";
-    table.Print(out);
-  }
-  for (const std::string& note : state.notes()) out << note << "\n";
 }
 
 void PrintFlow(const pb::Flow& flow, bool with_modes, std::ostream& out) {

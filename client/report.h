@@ -62,7 +62,6 @@ std::string CheckSentence(const pb::Flow& flow);
 // Writes to standard error what must not go unseen beside a job's data.
 void Warn(const pb::Job& job);
 
-void PrintOrderedState(const pb::OrderedState& state, std::ostream& out);
 void PrintFlow(const pb::Flow& flow, bool with_modes, std::ostream& out);
 // The lines below its table.
 void PrintSweep(const pb::Sweep& sweep, const std::vector<pb::Flow>& flows, std::ostream& out);

@@ -71,6 +71,16 @@ void AddAnswer(const Result& result, bool full, NamedCells& row) {
                          {"incommensurate", NumberIf(known, Flag(instability.incommensurate()))}});
 }
 
+// A system's contenders would make a table too wide to read. Their names go on from a channel's.
+void AddLowest(const pb::Flow& flow, bool full, NamedCells& row) {
+  const bool shows_all = full || !NamesASystem(flow.parameters());
+  std::string channel;
+  for (const auto& [name, value] : Sorted(flow.lowest())) {
+    if (channel.empty() || !name.starts_with(channel)) channel = name;
+    if (shows_all || name == channel) row.emplace_back("lowest_" + name, value);
+  }
+}
+
 // The rest of a computed flow's full row.
 void AddLesserColumns(const pb::Flow& flow, NamedCells& row) {
   const bool ordered = MayHaveOrder(flow);
@@ -198,7 +208,7 @@ NamedCells RowOf(const pb::Flow& flow, Detail detail) {
   }
   if (!flow.imported()) AddAnswer(flow, full, row);
   if (flow.has_ordered_state()) row.emplace_back("pattern", flow.ordered_state().state());
-  if (detail != Detail::kBrief) AddColumns("lowest_", flow.lowest(), row);
+  if (detail != Detail::kBrief) AddLowest(flow, full, row);
   if (full && !flow.imported()) AddLesserColumns(flow, row);
   if (flow.has_error()) row.emplace_back("error", flow.error());
   return row;

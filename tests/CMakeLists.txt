@@ -86,7 +86,7 @@ add_tests(unity_tests LABEL unity
 target_compile_options(unity_tests PRIVATE -O1)  # they hold a dense flow in plain loops
 
 add_tests(ordered_tests LABEL unity
-  SOURCES ordered/ordered_test.cc
+  SOURCES ordered/contenders_test.cc ordered/mean_field_test.cc ordered/ordered_test.cc
   LIBRARIES frg_ordered frg_unity)
 
 add_tests(end_to_end_tests LABEL end_to_end

@@ -92,6 +92,8 @@ void Export(Context& context, DataOptions& options) {
   }
   pb::ReadFlowRequest request;
   request.set_order(kind == FileKind::kHdf5);
+  if (request.order() && NamesASystem(flows.front().parameters()) && HasScale(flows.front()))
+    request.add_derived("contenders");
   *request.mutable_sampling() = options.output.Sampling();
   request.set_omit_vertices(kind == FileKind::kCsv || options.no_vertices);
   request.set_observables(kind != FileKind::kNpy && !common);

@@ -5,7 +5,8 @@ file(READ ${published} FRG_PUBLISHED_CSV)
 configure_file(published_csv.h.in generated/client/plot/published_csv.h @ONLY)
 
 add_library(frg_plot
-  figure.cc flow_figures.cc gnuplot.cc page.cc phase_curves.cc phase_maps.cc phase_parts.cc
+  contender_figure.cc figure.cc flow_figures.cc frames.cc gnuplot.cc ordered_figures.cc page.cc
+  pattern_figure.cc phase_curves.cc phase_maps.cc phase_parts.cc
   phases.cc plot_command.cc reduction_figures.cc reproduce.cc sections.cc sources.cc study.cc
   style.cc system_figures.cc vertex_plot.cc words.cc zone_map.cc)
 target_include_directories(frg_plot PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

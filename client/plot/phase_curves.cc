@@ -16,13 +16,14 @@ constexpr std::array<const char*, 6> kDashes = {"solid",      "(20,10)", "(4,8)"
 
 using Stretch = std::vector<Phase>;
 
-// Neighbours of one kind. Unsure points are a kind of their own.
+// Neighbours of one kind. Unsure points are a kind of their own, and so are those without a value.
 std::vector<Stretch> Stretches(const std::vector<Phase>& points) {
   std::vector<Stretch> stretches;
   for (const Phase& point : points) {
     const Phase* last = stretches.empty() ? nullptr : &stretches.back().back();
     if (last == nullptr || last->unsure != point.unsure ||
-        (!point.unsure && KindOf(*last) != KindOf(point))) {
+        (!point.unsure &&
+         (KindOf(*last) != KindOf(point) || std::isnan(last->scale) != std::isnan(point.scale)))) {
       stretches.emplace_back();
     }
     stretches.back().push_back(point);
@@ -34,7 +35,7 @@ std::vector<Stretch> Stretches(const std::vector<Phase>& points) {
 std::map<std::string, Rows> Branches(const std::vector<Phase>& points) {
   std::map<std::string, Rows> branches;
   for (const Stretch& stretch : Stretches(points)) {
-    if (stretch.front().unsure) continue;
+    if (stretch.front().unsure || std::isnan(stretch.front().scale)) continue;
     Rows& rows = branches[KindOf(stretch.front())];
     if (!rows.empty()) rows.emplace_back();
     for (const Phase& point : stretch) rows.push_back({point.x, point.scale});
@@ -102,6 +103,16 @@ std::string BranchStyle(const Figure& figure, const Phases& phases, const std::s
                                     : " with linespoints lw 1.3 ps 0.5";
 }
 
+// NaN where the flow lacks that contender.
+double EigenvalueOf(const pb::Flow& flow, const Channel& channel) {
+  if (channel.name.empty()) {
+    const auto found = std::ranges::find(flow.contenders(), channel.order, &pb::Contender::order);
+    return found == flow.contenders().end() ? NAN : found->eigenvalue();
+  }
+  return flow.modes().empty() ? flow.lowest().at(channel.name)
+                              : LeadingMode(flow, channel.name).eigenvalue();
+}
+
 }  // namespace
 
 void DrawPhaseCurves(Figure& figure, const Phases& phases, const std::vector<Phase>& published) {
@@ -156,7 +167,10 @@ void DrawPhaseCurves(Figure& figure, const Phases& phases, const std::vector<Pha
   }
   curves.insert(curves.end(), keys.begin(), keys.end());
   if (phases.as_curves) figure.Add("set key samplen 3.5");
-  figure.Panel(PhaseTitle(phases, "Phase diagram"), curves);
+  figure.Panel(
+      PhaseTitle(phases, phases.observable.empty() ? "Phase diagram"
+                                                   : phases.words.Label(phases.observable)),
+      curves);
 }
 
 Rows ChannelEigenvalues(Context& context, const Phases& phases) {
@@ -173,9 +187,13 @@ Rows ChannelEigenvalues(Context& context, const Phases& phases) {
     const pb::Flow flow = AwaitFlow(context, std::to_string(point.flow));
     rows.push_back({point.x});
     for (const Channel& channel : phases.channels) {
-      rows.back().push_back(flow.modes().empty() ? flow.lowest().at(channel.name)
-                                                 : LeadingMode(flow, channel.name).eigenvalue());
+      rows.back().push_back(EigenvalueOf(flow, channel));
     }
+  }
+  for (size_t column = 1; const Channel& channel : phases.channels) {
+    if (std::ranges::all_of(rows, [&](const auto& row) { return std::isnan(row[column]); }))
+      Refuse("orders names '", channel.order, "', but no flow has such a contender");
+    ++column;
   }
   return rows;
 }
@@ -190,10 +208,13 @@ void DrawChannels(Figure& figure, const Phases& phases, const Rows& eigenvalues)
       figure.Data("eigenvalues", "x, then one column for each channel", eigenvalues);
   std::vector<std::string> curves;
   curves.reserve(phases.channels.size());
+  std::set<std::string> orders;
+  for (const Channel& channel : phases.channels) orders.insert(channel.order);
+  const std::map<std::string, int> pens = PensFor(orders);
   for (const Channel& channel : phases.channels) {
     curves.push_back(absl::StrCat(data, " using 1:", curves.size() + 2, " with linespoints",
-                                  OrderPen(channel.order), "lw 1.3 ps 0.5 title ",
-                                  Quoted(channel.label)));
+                                  Pen(pens.at(channel.order)), "lw 1.3 ps 0.5 title ",
+                                  Verbatim(channel.label)));
   }
   figure.Panel(PhaseTitle(phases, "Channels at the stop"), curves);
 }

@@ -8,7 +8,8 @@ namespace frg::plot {
 namespace {
 
 bool HasScale(const Phase& point) {
-  return !point.unsure && point.order != kNoOrder && point.order != kUnresolved;
+  return !point.unsure && !std::isnan(point.scale) && point.order != kNoOrder &&
+         point.order != kUnresolved;
 }
 
 // A full grid is drawn as cells, anything else as symbols.
@@ -22,7 +23,7 @@ class PhaseMaps {
         cells_(!figure.text() && xs_.size() * ys_.size() == phases.points.size()) {}
 
   void Draw() {
-    const bool orders = phases_.observable.empty();
+    const bool orders = HasOrders();
     const bool values = std::ranges::any_of(phases_.points, HasScale);
     figure_.Arrange({.panels = orders && values ? 2 : 1,
                      .width = 2.9,
@@ -40,6 +41,12 @@ class PhaseMaps {
   }
 
  private:
+  bool HasOrders() const {
+    return std::ranges::any_of(phases_.points, [](const Phase& point) {
+      return !point.order.empty() && point.order != kUnresolved;
+    });
+  }
+
   // The curves of all areas for the key, and those of the areas that have no value.
   void AddOrders(std::vector<std::string>& curves, std::vector<std::string>& without_scale) {
     const bool any_unsure = std::ranges::any_of(phases_.points, &Phase::unsure);
@@ -87,9 +94,11 @@ class PhaseMaps {
     const Marks marks = cells_ ? Marks::kBoxes : Marks::kDots;
     curves.push_back(
         Shaded(figure_, ValuesOf(phases_, shown), std::move(rows), image ? Marks::kImage : marks));
-    std::string title = PhaseTitle(phases_, "Critical scale");
-    // An observable has no map of orders, whose key would explain these areas.
-    if (!phases_.observable.empty() && shown.size() < phases_.points.size()) {
+    std::string title =
+        PhaseTitle(phases_, phases_.observable.empty() ? "Critical scale"
+                                                       : phases_.words.Label(phases_.observable));
+    // There is no map of orders, whose key would explain these areas.
+    if (!HasOrders() && shown.size() < phases_.points.size()) {
       title +=
           phases_.of_model ? "\nno value where the model is unsure" : "\nno value where unresolved";
     }

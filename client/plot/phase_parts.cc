@@ -70,8 +70,7 @@ ColourScale ValuesOf(const Phases& phases, const std::vector<Phase>& points) {
 }
 
 std::string PhaseTitle(const Phases& phases, const std::string& subject) {
-  return absl::StrCat(phases.observable.empty() ? subject : phases.words.Label(phases.observable),
-                      phases.of_model ? ", from a surrogate" : "",
+  return absl::StrCat(subject, phases.of_model ? ", from a surrogate" : "",
                       phases.outdated ? ", labelled by an earlier rule" : "", "\n",
                       phases.words.Settings(phases.fixed));
 }

@@ -148,13 +148,11 @@ std::string ObservableToDraw(const pb::Solver& solver, const std::string& wanted
 // Of a flow or a prediction.
 template <typename Result>
 Phase Observed(const Result& result, const std::string& name) {
-  if (!result.observables().contains(name)) {
-    throw StatusError(Invalid("observable is '", name, "', but some results do not have it"));
-  }
+  if (!result.observables().contains(name)) return {.scale = NAN, .order = result.leading()};
   const pb::Observable& observable = result.observables().at(name);
   const double spread = observable.has_spread() ? observable.spread() : NAN;
   return {.scale = observable.value(),
-          .order = result.leading() == kUnresolved ? kUnresolved : "",
+          .order = result.leading(),
           .low = observable.value() - spread,
           .high = observable.value() + spread};
 }
@@ -191,6 +189,13 @@ Phase PhaseOf(const pb::Prediction& prediction, const std::string& observable) {
     point.high = prediction.critical_scale_high();
   }
   return point;
+}
+
+void RequireValues(const Phases& phases) {
+  if (!std::ranges::all_of(phases.points,
+                           [](const Phase& point) { return std::isnan(point.scale); }))
+    return;
+  Refuse("observable is '", phases.observable, "', but none of these results has it");
 }
 
 void KeepCurves(Phases& phases, const std::vector<double>& values) {
@@ -256,6 +261,7 @@ Phases SweepPhases(Context& context, const std::string& name, const PhaseOptions
     AddPoint(phases, AsValues(Coordinates(flow)), PhaseOf(flow, phases.observable));
   }
   KeepCurves(phases, CurveValues(options));
+  RequireValues(phases);
   std::stable_sort(phases.points.begin(), phases.points.end(),
                    [](const Phase& a, const Phase& b) { return a.x < b.x; });
   return phases;
@@ -313,6 +319,7 @@ Phases ModelPhases(Context& context, const pb::Model& model, const PhaseOptions&
       point.y = ys[index % ys.size()];
     }
   });
+  RequireValues(phases);
   return phases;
 }
 

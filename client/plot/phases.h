@@ -22,8 +22,8 @@ struct PhaseOptions {
 
 struct Phase {
   double x, y;
-  double scale;       // or the observable's value
-  std::string order;  // for an observable, empty or "unresolved"
+  double scale;       // or the observable's value, which is NaN if it is absent
+  std::string order;  // empty for a solver without orders
   uint32_t flow;      // 0 unless from a sweep
   bool incommensurate;
   // predict would ask the solver here, so neither the order nor the scale may be shown.
@@ -33,7 +33,7 @@ struct Phase {
 };
 
 struct Channel {
-  std::string name;
+  std::string name;   // empty for the contender of that order
   std::string order;  // the one that it drives, whose pen it has
   std::string label;
 };

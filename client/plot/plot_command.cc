@@ -4,8 +4,12 @@
 #include <iostream>
 
 #include "client/context.h"
+#include "client/ordered_flow.h"
+#include "client/plot/contender_figure.h"
 #include "client/plot/flow_figures.h"
 #include "client/plot/gnuplot.h"
+#include "client/plot/ordered_figures.h"
+#include "client/plot/pattern_figure.h"
 #include "client/plot/phase_figures.h"
 #include "client/plot/reduction_figures.h"
 #include "client/plot/reproduce.h"
@@ -32,6 +36,11 @@ struct PlotOptions {
   std::string colour;
   std::string channel;
   std::string representation;
+  std::string contender;
+  int partner = 0;
+  bool ordered = false;
+  std::optional<double> temperature;
+  bool diagonal = false;
   GridOptions system;
   VertexPlot vertex;
   pb::DecomposeRequest dmd;
@@ -86,7 +95,33 @@ BandPicture BandsToDraw(Context& context, PlotOptions& options) {
           words.Settings(parameters)};
 }
 
+Subject OrderedSubject(Context& context, const PlotOptions& options) {
+  const pb::Flow flow = OrderedFlow(context, options.id(), options.temperature);
+  if (flow.ordered_state().state() == kNormalState) Refuse("nothing orders in flow ", options.id());
+  return {flow, Words(context, flow.parameters())};
+}
+
+template <void (*kDraw)(Context&, const Subject&, Figure&)>
+void PlotOrdered(Context& context, PlotOptions& options, Figure& figure) {
+  kDraw(context, OrderedSubject(context, options), figure);
+}
+
+void PlotEdge(Context& context, PlotOptions& options, Figure& figure) {
+  DrawEdges(context, OrderedSubject(context, options), options.diagonal, figure);
+}
+
+// A flow of the solver "ordered" has no other picture.
+bool ShowsOrderedState(Context& context, const PlotOptions& options) {
+  if (!options.ordered && !options.temperature) {
+    return !options.ids.empty() && AwaitFlow(context, options.id()).has_ordered_state();
+  }
+  if (options.ids.empty()) Refuse("the ordered state needs a flow's ID");
+  return true;
+}
+
 void PlotBands(Context& context, PlotOptions& options, Figure& figure) {
+  if (ShowsOrderedState(context, options))
+    return PlotOrdered<DrawOrderedBands>(context, options, figure);
   DrawBands(figure, BandsToDraw(context, options));
 }
 
@@ -103,13 +138,15 @@ void PlotFlow(Context& context, PlotOptions& options, Figure& figure) {
   const Subject subject = AwaitSubject(context, options.id());
   const bool has_growth = !subject.flow.growth().empty();
   subject.Require(has_growth || !subject.flow.lowest().empty(), "results along the scale");
-  subject.Require(has_growth || options.orders.empty(), "susceptibilities by order for --orders");
+  const bool of_contenders = !has_growth && !options.orders.empty();
   pb::ReadFlowRequest request;
   request.set_id(subject.flow.id());
   request.mutable_sampling()->set_snapshots(has_growth ? 129 : 49);  // eigenvalues cost more
   request.set_omit_vertices(true);
-  request.set_observables(true);
+  request.set_observables(!of_contenders);
+  if (of_contenders) request.add_derived("contenders");
   const Reply observables = Receive(context, &Daemon::Stub::ReadFlow, request);
+  if (of_contenders) return DrawContenders(figure, subject, observables, options.orders);
   if (!has_growth) return DrawEigenvalueFlow(figure, subject, observables);
   DrawSusceptibilities(figure, subject, observables, options.orders);
 }
@@ -125,7 +162,46 @@ void PlotOrder(Context& context, PlotOptions& options, Figure& figure) {
   if (options.scale) request.mutable_sampling()->mutable_scales()->add_values(*options.scale);
   request.set_omit_vertices(true);
   request.set_order(true);
+  if (!options.contender.empty()) {
+    const pb::Contender& contender = ContenderOf(subject.flow, options.contender);
+    request.set_contender(contender.name());
+    request.set_partner(options.partner);
+    subject.mode = contender.mode().title();
+    if (contender.mode().degeneracy() > 1)
+      absl::StrAppend(&subject.mode, ", partner ", options.partner);
+  }
   kDraw(figure, subject, Receive(context, &Daemon::Stub::ReadFlow, request));
+}
+
+void DrawPattern(Figure& figure, const Subject& subject, const Reply& order) {
+  const pb::Flow& flow = subject.flow;
+  const std::string usual = flow.diverged() ? flow.instability().title() : "the lowest mode";
+  DrawPatterns(figure, order, flow.parameters().mesh_size(),
+               {{"pattern", order.small.at("eigenvector_channel").at(0) == 0,
+                 subject.Title(subject.mode.empty() ? usual : subject.mode)}});
+}
+
+// Without a contender, --partner is of the first one that the picture can show.
+void ChooseContender(const pb::Flow& flow, bool of_pairs_at_rest, PlotOptions& options) {
+  const auto fits = [&](const pb::Contender& each) {
+    const auto is_zero = [](double q) { return q == 0; };
+    return !of_pairs_at_rest ||
+           (each.mode().channel() == "pairing" && std::ranges::all_of(each.mode().q(), is_zero));
+  };
+  if (!options.contender.empty() && !fits(ContenderOf(flow, options.contender))) {
+    Refuse("contender is ", options.contender, ", but only pairs at q = 0 have such a gap");
+  }
+  if (!options.contender.empty() || options.partner == 0) return;
+  const auto first = std::ranges::find_if(flow.contenders(), fits);
+  if (first == flow.contenders().end()) Refuse("flow ", flow.id(), " has no mode for --partner");
+  options.contender = first->name();
+}
+
+void PlotPattern(Context& context, PlotOptions& options, Figure& figure) {
+  if (ShowsOrderedState(context, options))
+    return PlotOrdered<DrawOrderedPattern>(context, options, figure);
+  ChooseContender(AwaitFlow(context, options.id()), /*of_pairs_at_rest=*/false, options);
+  PlotOrder<DrawPattern>(context, options, figure);
 }
 
 void PlotChi(Context& context, PlotOptions& options, Figure& figure) {
@@ -134,7 +210,10 @@ void PlotChi(Context& context, PlotOptions& options, Figure& figure) {
 }
 
 void PlotGap(Context& context, PlotOptions& options, Figure& figure) {
+  if (ShowsOrderedState(context, options))
+    return PlotOrdered<DrawOrderedGap>(context, options, figure);
   const Subject subject = AwaitSubject(context, options.id());
+  ChooseContender(subject.flow, /*of_pairs_at_rest=*/true, options);
   if (!subject.flow.modes().empty()) {
     const std::string channel = options.channel.empty() ? "pairing" : options.channel;
     return DrawMode(figure, subject, LeadingMode(subject.flow, channel, options.representation));
@@ -164,7 +243,10 @@ void PlotPhase(Context& context, PlotOptions& options, Figure& figure) {
 }
 
 void PlotChannels(Context& context, PlotOptions& options, Figure& figure) {
-  const Phases phases = SweepPhases(context, options.id(), options.phase);
+  Phases phases = SweepPhases(context, options.id(), options.phase);
+  if (!options.orders.empty()) phases.channels.clear();
+  for (const std::string& order : options.orders)
+    phases.channels.push_back({"", order, OrderLabel(order)});
   DrawChannels(figure, phases, ChannelEigenvalues(context, phases));
 }
 
@@ -197,7 +279,32 @@ void PlotAnalysis(Context& context, PlotOptions& options, Figure& figure) {
 
 void DeclareNothing(CLI::App& /*command*/, PlotOptions& /*options*/) {}
 
-void DeclareBands(CLI::App& command, PlotOptions& options) {
+void DeclareTemperature(CLI::App& command, PlotOptions& options) {
+  command.add_option("--temperature", options.temperature,
+                     "Of the ordered state (default: a tenth of the transition temperature)");
+}
+
+void DeclareOrdered(CLI::App& command, PlotOptions& options) {
+  command.add_flag("--ordered", options.ordered, "In the state that forms below the transition");
+  DeclareTemperature(command, options);
+}
+
+void DeclareMode(CLI::App& command, PlotOptions& options) {
+  DeclareOrdered(command, options);
+  command
+      .add_option("--contender", options.contender, "A system's mode of this order, such as sc_f")
+      ->check(Utf8())
+      ->excludes("--ordered", "--temperature");
+  command.add_option("--partner", options.partner, "Which of its degenerate modes, from 0")
+      ->excludes("--ordered", "--temperature");
+}
+
+void DeclareEdge(CLI::App& command, PlotOptions& options) {
+  DeclareTemperature(command, options);
+  command.add_flag("--diagonal", options.diagonal, "Along a1 + a2, and not along a1");
+}
+
+void DeclareFermi(CLI::App& command, PlotOptions& options) {
   command.get_option("ID")->required(false);
   command
       .add_option("--colour,--color", options.colour,
@@ -206,12 +313,22 @@ void DeclareBands(CLI::App& command, PlotOptions& options) {
   options.system.DeclareBands(command);
 }
 
-void DeclareFlow(CLI::App& command, PlotOptions& options) {
-  command
-      .add_option("--orders", options.orders,
-                  "Such as af,sc_d,fm (default: the five that grow fastest)")
+void DeclareBands(CLI::App& command, PlotOptions& options) {
+  DeclareFermi(command, options);
+  DeclareOrdered(command, options);
+}
+
+void DeclareOrders(CLI::App& command, PlotOptions& options, const char* help) {
+  command.add_option("--orders", options.orders, help)
       ->delimiter(',')
-      ->allow_extra_args(false);
+      ->allow_extra_args(false)
+      ->check(Utf8());
+}
+
+void DeclareFlow(CLI::App& command, PlotOptions& options) {
+  DeclareOrders(command, options,
+                "Such as af,sc_d,fm (default: the five that grow fastest); for a system, these "
+                "contenders or all");
 }
 
 void DeclareScale(CLI::App& command, PlotOptions& options) {
@@ -224,6 +341,7 @@ void DeclareChi(CLI::App& command, PlotOptions& options) {
 }
 
 void DeclareGap(CLI::App& command, PlotOptions& options) {
+  DeclareMode(command, options);
   command.add_option("--channel", options.channel, "Default pairing")
       ->check(CLI::IsMember({"pairing", "spin_0", "spin_pi", "charge_0", "charge_pi"}));
   command.add_option("--representation", options.representation, "Default: the most attractive")
@@ -250,6 +368,11 @@ void DeclareAt(CLI::App& command, PlotOptions& options) {
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false)
       ->check(Utf8());
+}
+
+void DeclareChannels(CLI::App& command, PlotOptions& options) {
+  DeclareAt(command, options);
+  DeclareOrders(command, options, "For a system, these contenders, such as sc_d,sc_f");
 }
 
 void DeclarePhase(CLI::App& command, PlotOptions& options) {
@@ -295,22 +418,27 @@ constexpr const char* kFlowsOrSweeps = "Flows' numbers or sweeps' names";
 constexpr Kind kKinds[] = {
     {"bands", "A system's bands along the usual path, and its density of states", kAFlow, 1,
      "--system kagome", DeclareBands, PlotBands},
-    {"fermi", "The Fermi surface", kAFlow, 1, "20", DeclareBands, PlotFermi},
+    {"fermi", "The Fermi surface", kAFlow, 1, "20", DeclareFermi, PlotFermi},
     {"flow", "The susceptibilities, or a system's lowest eigenvalues, against the scale", kAFlow, 1,
      "20 --orders af,sc_d", DeclareFlow, PlotFlow},
     {"zone", "Each channel's lowest eigenvalue over the zone, for a system", kAFlow, 1, "20",
      DeclareScale, PlotOrder<DrawEigenvaluesOverZone>},
     {"chi", "The susceptibilities of spin and charge over the zone, for a system", kAFlow, 1, "20",
      DeclareChi, PlotChi},
-    {"order", "The order's pattern on the lattice, for a system", kAFlow, 1, "20", DeclareNothing,
-     PlotOrder<DrawPattern>},
+    {"order", "The order's pattern on the lattice, for a system", kAFlow, 1, "20", DeclareMode,
+     PlotPattern},
+    {"dos", "The ordered state's density of states, as tunnelling sees it", kAFlow, 1, "20",
+     DeclareTemperature, PlotOrdered<DrawTunnelling>},
+    {"edge", "The ordered state's edge states on a ribbon", kAFlow, 1, "20", DeclareEdge, PlotEdge},
+    {"amplitude", "The ordered state's amplitude against the temperature", kAFlow, 1, "20",
+     DeclareTemperature, PlotOrdered<DrawAmplitude>},
     {"vertex", "V(k1, k2) at fixed k3: computed, predicted or from DMD",
      "Flows or models, side by side; a model predicts the first flow unless given parameters", 3,
      "20 vh-model", DeclareVertex, PlotVertex},
     {"gap", "The leading gap function", kAFlow, 1, "20", DeclareGap, PlotGap},
     {"phase", "The phase diagram, or an observable, over one or two parameters",
      "A sweep or a model", 1, "vh", DeclarePhase, PlotPhase},
-    {"channels", "The lowest eigenvalues of the channels", "A sweep", 1, "vh", DeclareAt,
+    {"channels", "The lowest eigenvalues of the channels", "A sweep", 1, "vh", DeclareChannels,
      PlotChannels},
     {"dmd-spectrum", "The eigenvalues of one DMD of all IDs", kFlowsOrSweeps, 10'000, "20 --rank 8",
      DeclareDmd, PlotDmdSpectrum},

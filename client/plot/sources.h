@@ -27,6 +27,7 @@ struct Subject {
   pb::Flow flow;
   Words words;
   std::optional<double> scale;  // of the snapshot that is shown; default: the stop
+  std::string mode;             // the contender that is shown, in words; empty for the usual one
 };
 Subject AwaitSubject(Context& context, const std::string& id);
 

@@ -72,6 +72,10 @@ constexpr const char* kDivergingPalette =
 constexpr const char* kSequentialPalette =
     "(0 '#440154', 1 '#472D7B', 2 '#3B528B', 3 '#2C728E', 4 '#21918C', 5 '#28AE80', 6 '#5EC962', "
     "7 '#ADDC30', 8 '#FDE725')";
+// Its ends meet, and it has no white, which would hide a line.
+constexpr const char* kCyclicPalette =
+    "(0 '#332288', 1 '#0072B2', 2 '#56B4E9', 3 '#DDCC77', 4 '#E69F00', 5 '#D55E00', 6 '#882255', "
+    "7 '#332288')";
 
 std::string AsCharacters(Figure& figure, const ColourScale& scale, Rows rows) {
   const bool diverging = scale.kind == ColourScale::kDiverging;
@@ -97,8 +101,9 @@ std::string AsCharacters(Figure& figure, const ColourScale& scale, Rows rows) {
 }
 
 void ColourBar(Figure& figure, const ColourScale& scale) {
-  figure.Add("set palette defined ",
-             scale.kind == ColourScale::kDiverging ? kDivergingPalette : kSequentialPalette);
+  figure.Add("set palette defined ", scale.kind == ColourScale::kDiverging ? kDivergingPalette
+                                     : scale.kind == ColourScale::kCyclic  ? kCyclicPalette
+                                                                           : kSequentialPalette);
   figure.Add("set cblabel ", Marked(scale.label, scale.plain), " offset 1, 0");
   if (scale.kind == ColourScale::kLogarithmic) return figure.LogRange("cb", scale.low, scale.high);
   figure.Range("cb", scale.low, scale.high);

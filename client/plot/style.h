@@ -35,7 +35,7 @@ struct ColourScale {
   static ColourScale Diverging(const std::string& label, double limit,
                                const std::string& plain = "");
 
-  enum Kind { kDiverging, kSequential, kLogarithmic } kind;
+  enum Kind { kDiverging, kSequential, kLogarithmic, kCyclic } kind;
   std::string label;
   double low, high;
   std::string plain;  // goes on from `label`, and may come from outside

@@ -1,14 +1,13 @@
 #include "client/plot/system_figures.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <set>
 
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "client/plot/frames.h"
 #include "client/plot/style.h"
 #include "client/plot/zone_map.h"
 #include "common/status.h"
@@ -18,26 +17,8 @@ namespace {
 
 constexpr double kNegligible = 1e-9;
 
-// x and y of a vector with `dimension` components that starts at `first`.
-template <typename Vector>
-std::vector<double> InPlane(const Vector& vector, int dimension, int first = 0) {
-  return {vector[first], dimension > 1 ? vector[first + 1] : 0};
-}
-
-// Frames a square around the zone, and returns its outline.
-std::string Zone(Figure& figure, const std::string& symbol, Rows corners, bool horizontal = true) {
-  double reach = 0;
-  for (const std::vector<double>& k : corners) {
-    reach = std::max({reach, std::abs(k[0]), std::abs(k[1])});
-  }
-  figure.Labels(Quoted(symbol + (horizontal ? "_x" : "_{x′}")),
-                Quoted(symbol + (horizontal ? "_y" : "_{y′}")));
-  for (const char* axis : {"x", "y"}) figure.Range(axis, -1.1 * reach, 1.1 * reach);
-  corners.push_back(corners.front());
-  return figure.Data("zone", "x, y", corners) + " with lines lc rgb '#999999' notitle";
-}
-
-std::string Zone(Figure& figure, const std::string& symbol, const Reply& order, int dimension) {
+std::string ZoneOfFlow(Figure& figure, const std::string& symbol, const Reply& order,
+                       int dimension) {
   Rows corners = order.RowsOf("zone", dimension);
   for (std::vector<double>& corner : corners) corner = InPlane(corner, dimension);
   return Zone(figure, symbol, std::move(corners));
@@ -50,39 +31,6 @@ std::vector<std::string> ChannelsOf(const Reply& reply) {
 std::vector<std::string> SusceptibilitiesOf(const Reply& order) {
   if (order.small.contains("chi/spin_z")) return {"spin_x", "spin_y", "spin_z", "charge"};
   return {"spin", "charge"};
-}
-
-// The corners of a path through the zone, each with its label and its distance from the start.
-using PathCorners = std::vector<std::pair<std::string, double>>;
-
-void PathAxis(Figure& figure, const PathCorners& corners) {
-  const auto tic = [&](std::string* out, const auto& corner) {
-    const auto& [label, distance] = corner;
-    absl::StrAppend(
-        out, Quoted(figure.text() ? label : absl::StrReplaceAll(label, {{"G", "Γ"}, {"'", "′"}})),
-        " ", distance);
-  };
-  figure.Range("x", 0, corners.back().second);
-  figure.Add("set xtics (", absl::StrJoin(corners, ", ", tic), "); set grid xtics");
-}
-
-// With equal units along x and y.
-void FrameAround(Figure& figure, const Rows& sites) {
-  std::array<double, 2> lengths{};
-  for (const int axis : {0, 1}) {
-    const auto [first, last] =
-        std::ranges::minmax_element(sites, {}, [&](const auto& site) { return site[axis]; });
-    const double low = (*first)[axis] - 0.5;
-    const double high = (*last)[axis] + 0.5;
-    // A chain still needs room for its colour bar.
-    const double extra = axis == 0 ? 0 : std::max(0.0, lengths[0] / 2 - (high - low)) / 2;
-    figure.Range(axis == 0 ? "x" : "y", low - extra, high + extra);
-    lengths.at(axis) = high - low + 2 * extra;
-  }
-  const double inches = 3.6 / std::max(lengths[0], lengths[1]);
-  figure.Arrange(
-      {.width = inches * lengths[0], .height = inches * lengths[1], .right = kColourBarRoom});
-  figure.Labels(Quoted("x"), Quoted("y"));
 }
 
 // One panel for each of the arrays prefix + name.
@@ -248,10 +196,6 @@ void DrawBands(Figure& figure, const BandPicture& picture) {
     lines.emplace_back();
     marks.emplace_back();
   }
-  PathCorners corners;
-  for (const auto& point : bands.points()) {
-    if (point.has_label()) corners.emplace_back(point.label(), point.distance());
-  }
   Rows density;
   std::vector<double> sizes;
   for (const auto& point : bands.density_of_states()) {
@@ -270,7 +214,7 @@ void DrawBands(Figure& figure, const BandPicture& picture) {
 
   figure.Arrange({.panels = 2, .width = 2.9, .gap = picture.colour.empty() ? 0.95 : 2});
   frame("k");
-  PathAxis(figure, corners);
+  PathAxis(figure, CornersOf(bands));
   std::vector<std::string> curves =
       picture.colour.empty() ? std::vector{figure.Data("bands", "distance, energy", lines) +
                                            " with lines" + Colour(1) + "lw 1.5 notitle"}
@@ -293,9 +237,6 @@ void DrawFermiSurface(Figure& figure, const BandPicture& picture) {
         Invalid("no band crosses mu = ", bands.mu(), ", so there is no Fermi surface"));
   }
   const int dimension = bands.points(0).k_size();
-  Rows corners;
-  for (const pb::Vector& corner : bands.zone())
-    corners.push_back(InPlane(corner.components(), dimension));
   std::map<int, Rows> sheets;
   std::vector<Mark> marks;
   for (const auto& point : bands.fermi_surface()) {
@@ -305,7 +246,7 @@ void DrawFermiSurface(Figure& figure, const BandPicture& picture) {
   }
   figure.Arrange({.width = 3.2, .height = 3.2, .right = kKeyRoom});
   figure.KeyBeside();
-  std::vector<std::string> curves = {Zone(figure, "k", corners)};
+  std::vector<std::string> curves = {Zone(figure, bands)};
   for (const auto& [band, rows] : sheets) {
     curves.push_back(absl::StrCat(figure.Data("sheet", "kx, ky", rows), " with points",
                                   Colour(static_cast<int>(curves.size() % kDistinctPens)),
@@ -380,8 +321,9 @@ void DrawGap(Figure& figure, const Subject& subject, const Reply& order) {
   const bool vanishes = !complex && std::ranges::all_of(points, [&](const auto& p) {
     return std::abs(p[dimension + 1]) < 1e-6;
   });
-  const char* heading =
-      vanishes ? "The lowest pairing mode vanishes on the Fermi surface" : "Lowest pairing mode";
+  const std::string heading =
+      absl::StrCat(subject.mode.empty() ? "The lowest pairing mode" : subject.mode,
+                   vanishes ? " vanishes on the Fermi surface" : "");
   figure.Arrange(
       {.panels = complex ? 2 : 1, .width = 3, .height = 3, .gap = 1.9, .right = kColourBarRoom});
   for (int part = 0; part <= static_cast<int>(complex); ++part) {
@@ -391,7 +333,7 @@ void DrawGap(Figure& figure, const Subject& subject, const Reply& order) {
       rows.back().push_back(point[dimension + 1 + part]);
     }
     const char* label = !complex ? "gap" : part == 0 ? "gap, real part" : "gap, imaginary part";
-    const std::string zone = Zone(figure, "k", order, dimension);
+    const std::string zone = ZoneOfFlow(figure, "k", order, dimension);
     // Grey dots behind keep the nodes in sight.
     const std::string surface = figure.Data("surface", "kx, ky, gap", rows) +
                                 " with points pt 7 ps 0.7 lc rgb '#BBBBBB' notitle";
@@ -400,56 +342,6 @@ void DrawGap(Figure& figure, const Subject& subject, const Reply& order) {
     figure.Panel(subject.Title(heading),
                  figure.text() ? std::vector{zone, gap} : std::vector{zone, surface, gap});
   }
-}
-
-void DrawPattern(Figure& figure, const Subject& subject, const Reply& order) {
-  constexpr double kVisible = 0.05;  // of the largest amplitude
-  const int dimension = subject.flow.parameters().mesh_size();
-  Rows sites;
-  Rows bonds;
-  Rows currents;
-  for (const std::vector<double>& piece : order.RowsOf("pattern", 2 * dimension + 2)) {
-    if (dimension == 3 && std::abs(piece[2]) + std::abs(piece[5]) > kNegligible) continue;
-    const std::vector<double> from = InPlane(piece, dimension);
-    const std::vector<double> to = InPlane(piece, dimension, dimension);
-    const double real = piece[2 * dimension];
-    const double imaginary = piece[2 * dimension + 1];
-    const double dx = to[0] - from[0];
-    const double dy = to[1] - from[1];
-    if (std::hypot(dx, dy) < kNegligible) {
-      sites.push_back({from[0], from[1], real});
-      continue;
-    }
-    if (std::abs(real) > kVisible) bonds.push_back({from[0], from[1], dx, dy, real});
-    if (std::abs(imaginary) > kVisible) {
-      // An arrow about the bond's middle, as long as the current is strong.
-      const double half = 0.35 * imaginary;
-      currents.push_back(
-          {from[0] + (0.5 - half) * dx, from[1] + (0.5 - half) * dy, 2 * half * dx, 2 * half * dy});
-    }
-  }
-  // Where orbitals share a site, the largest amplitude is drawn last.
-  std::ranges::sort(sites, {}, [](const auto& row) { return std::abs(row[2]); });
-  std::ranges::sort(bonds, {}, [](const auto& row) { return std::abs(row[4]); });
-  FrameAround(figure, sites);
-  std::vector<std::string> curves;
-  if (!bonds.empty() && !figure.text()) {
-    curves.push_back(figure.Data("bonds", "x, y, dx, dy, amplitude", bonds) +
-                     " with vectors nohead lw 4 lc palette notitle");
-  }
-  if (!currents.empty()) {
-    curves.push_back(figure.Data("currents", "x, y, dx, dy", currents) +
-                     " with vectors head filled lw 1.2 lc rgb '#000000' notitle");
-  }
-  if (!figure.text()) {
-    curves.push_back(figure.Data("sites", "x, y, amplitude", sites) +
-                     " with points pt 7 ps 1.3 lc rgb '#777777' notitle");
-  }
-  curves.push_back(
-      Shaded(figure, ColourScale::Diverging("amplitude", 1), sites, Marks::kDots, 1.1));
-  const pb::Flow& flow = subject.flow;
-  const std::string name = flow.diverged() ? flow.instability().title() : "the lowest mode";
-  figure.Panel(subject.Title(name), curves);
 }
 
 }  // namespace frg::plot

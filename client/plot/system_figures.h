@@ -27,6 +27,5 @@ void DrawEigenvaluesOverZone(Figure& figure, const Subject& subject, const Reply
 void DrawSusceptibilities(Figure& figure, const Subject& subject, const Reply& order);
 void DrawSusceptibilitiesOnPath(Figure& figure, const Subject& subject, const Reply& order);
 void DrawGap(Figure& figure, const Subject& subject, const Reply& order);
-void DrawPattern(Figure& figure, const Subject& subject, const Reply& order);
 
 }  // namespace frg::plot

@@ -96,12 +96,12 @@ absl::Status SendResult(Engine& engine, const pb::Flow& flow, const pb::ReadFlow
 }
 
 absl::Status SendDerived(Engine& engine, SampledFlow& flow, const std::string& group,
-                         const ArraySender& sender) {
+                         const KeepGoing& keep_going, const ArraySender& sender) {
   FRG_ASSIGN_OR_RETURN(const pb::Flow whole, engine.WithArrays(flow.reader.flow().id()));
   const auto read = [&](double time, absl::Span<float> frame) {
     OrThrow(flow.reader.VertexAt(time, frame));
   };
-  return Guarded([&] {
+  return Stoppable(keep_going, [&] {
     return SendArrays(flow.reader.space().Derive(group, {whole, flow.times, read}), sender);
   });
 }
@@ -220,7 +220,7 @@ absl::Status ExportFlow(Engine& engine, const pb::ReadFlowRequest& request,
     FRG_RETURN_IF_ERROR(SendArrays(space.OrderArrays(std::exchange(last, {}), choice), sender));
   }
   for (const std::string& group : request.derived()) {
-    FRG_RETURN_IF_ERROR(SendDerived(engine, flow, group, sender));
+    FRG_RETURN_IF_ERROR(SendDerived(engine, flow, group, keep_going, sender));
   }
   return request.omit_vertices() ? absl::OkStatus() : flow.SendVertices(sender);
 }

@@ -5,7 +5,7 @@
 namespace frg {
 
 Minimum Minimise(absl::FunctionRef<ValueAndGradient(const Eigen::VectorXd&)> function,
-                 const Minimum& start, double first_step, double tolerance) {
+                 const Minimum& start, double first_step, Negligible negligible) {
   constexpr int kMostCalls = 400;
   constexpr double kSufficientGain = 1e-4;  // of what the slope promises
   Eigen::VectorXd x = start.at;
@@ -19,7 +19,8 @@ Minimum Minimise(absl::FunctionRef<ValueAndGradient(const Eigen::VectorXd&)> fun
     const Eigen::VectorXd step = -share * inverse_hessian.lazyProduct(here.gradient);
     const double promised = -step.dot(here.gradient);
     const bool is_trusted = has_curvature || share < 1;
-    if (!(promised > (is_trusted ? tolerance * std::abs(here.value) : 0))) break;
+    const double least = negligible.relative * std::abs(here.value) + negligible.absolute;
+    if (!(promised > (is_trusted ? least : 0))) break;
     ValueAndGradient there = function(x + step);
     if (!(there.value <= here.value - kSufficientGain * promised)) {
       share /= 3;

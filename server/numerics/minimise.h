@@ -17,10 +17,15 @@ struct Minimum {
   Eigen::MatrixXd inverse_hessian;  // an estimate; empty if there is none
 };
 
+// A gain that is not worth another step.
+struct Negligible {
+  double relative;  // to the value's size
+  double absolute = 0;
+};
+
 // A local minimum, by BFGS with backtracking. Unless `start` has a Hessian, as the minimum of a
-// similar function does, the first step is `first_step` long. It ends once a step promises to gain
-// less than `tolerance` times the value's size.
+// similar function does, the first step is `first_step` long.
 Minimum Minimise(absl::FunctionRef<ValueAndGradient(const Eigen::VectorXd&)> function,
-                 const Minimum& start, double first_step, double tolerance);
+                 const Minimum& start, double first_step, Negligible negligible);
 
 }  // namespace frg

@@ -1,84 +1,95 @@
 #include "server/ordered/free_energy.h"
 
-#include <Eigen/Eigenvalues>
-
-#include "common/eigensolver.h"
 #include "server/numerics/parallel.h"
-#include "server/numerics/quadrature.h"
 
 namespace frg::ordered {
+namespace {
 
-FreeEnergy::FreeEnergy(const MeanField& field, const std::vector<Box>& boxes, double temperature,
-                       bool holds_filling)
-    : field_(field), temperature_(temperature), holds_filling_(holds_filling) {
-  const Mesh corners = Mesh::Even(field.dimension, 2);
-  const std::vector<Abscissa>& nodes = GaussLegendre(2);
-  for (const Box& box : boxes) {
-    for (int i = 0; i < corners.size(); ++i) {
-      Eigen::Vector3d& k = points_.emplace_back(box.centre);
-      for (int d = 0; d < field.dimension; ++d)
-        k[d] += (nodes[corners.Point(i)[d]].x - 0.5) * box.size[d];
-      weights_.push_back(field.level_weight * box.size.prod() / corners.size());
-    }
-  }
-  Eigen::VectorXd phi = Eigen::VectorXd::Zero(field.count() + 1);
-  normal_ = Omega(phi);
-  if (!holds_filling) return;
-  // Over a window that holds states even if mu lies in a small gap.
-  phi[field.count()] = 0.01 * field.velocities.sum() + temperature;
-  compressibility_ = 1e-3 / phi.norm() - Relative(phi).gradient[field.count()] / phi.norm();
+// For the levels at one k.
+size_t CyclesPerPoint(const Series& series) {
+  const size_t size = series.size;
+  return 200 + size * size * (20 + size / 2) + series.terms.size();
 }
 
-double FreeEnergy::Occupy(const Eigen::MatrixXcd& hamiltonian, Eigen::MatrixXcd& density) const {
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd> solver(hamiltonian);
-  const Eigen::MatrixXcd& states = Converged(solver).eigenvectors();
-  const Eigen::Index size = states.rows();
-  density.setZero(size, size);
-  double omega = 0;
-  for (Eigen::Index n = 0; n < size; ++n) {
-    const double level = solver.eigenvalues()[n];
-    const double decay = std::exp(-std::abs(level) / temperature_);
-    omega -= std::abs(level) / 2 + temperature_ * std::log1p(decay);
-    const double occupation = std::copysign((1 - decay) / (1 + decay) / 2, -level);
-    for (Eigen::Index column = 0; column < size; ++column) {
-      AddMultiple(occupation * std::conj(states(column, n)), states.col(n).data(), size,
-                  density.col(column).data());
-    }
+}  // namespace
+
+std::optional<int> WholeBands(const MeanField& field, const Conditions& conditions) {
+  constexpr double kRounding = 3e-5;  // of a filling
+  if (!conditions.filling || field.has_pairs()) return std::nullopt;
+  const double bands = std::round(*conditions.filling / field.level_weight());
+  if (std::abs(bands * field.level_weight() - *conditions.filling) > kRounding) return std::nullopt;
+  return static_cast<int>(bands);
+}
+
+size_t AffordableValues(const MeanField& field) {
+  constexpr size_t kMostValues = 10'000'000;  // for their memory
+  return std::min(kMostValues, size_t{20'000'000'000} / CyclesPerPoint(field.series()));
+}
+
+std::optional<ZoneRule> RuleFor(const MeanField& field, const Zone& zone,
+                                const Eigen::VectorXd& probe, double temperature, double scale,
+                                double tolerance) {
+  const Hamiltonian normal = field.At({});
+  // Both signs together have no linear term.
+  const std::array<Hamiltonian, 2> probed = {field.At(probe), field.At(-probe)};
+  const double strength = probe.squaredNorm();
+  const auto omega = [&](const Eigen::MatrixXd& levels) -> Eigen::VectorXd {
+    return levels.unaryExpr([&](double x) { return OmegaOf(x, temperature); }).colwise().sum();
+  };
+  const auto integrand = [&](Points points) {
+    const Eigen::MatrixXd levels = normal.Levels(points);
+    // A uniform field acts only within a thin shell. These long tails lead the rule there.
+    Eigen::VectorXd gain =
+        0.1 * strength * (levels.array().square() + scale * scale).rsqrt().colwise().sum();
+    const Eigen::VectorXd without = omega(levels);
+    for (const Hamiltonian& each : probed) gain += without - omega(each.Levels(points));
+    return gain;
+  };
+  return FitRule(zone, integrand, tolerance, AffordableValues(field));
+}
+
+Hamiltonian::Potential PotentialOf(const Hamiltonian& hamiltonian, const ZoneRule& rule,
+                                   double temperature) {
+  // A fixed number of parts keeps the sum independent of the number of threads.
+  constexpr int kParts = 16;
+  const size_t share = (rule.points.size() / kParts / 8 + 1) * 8;
+  std::vector<Hamiltonian::Potential> parts(kParts);
+  ParallelFor(kParts, 2 * share * CyclesPerPoint(hamiltonian.series), [&](int part) {
+    const size_t first = std::min(part * share, rule.points.size());
+    parts[part] =
+        hamiltonian.PotentialOver(absl::MakeSpan(rule.points).subspan(first, share),
+                                  absl::MakeSpan(rule.weights).subspan(first, share), temperature);
+  });
+  for (int part = 1; part < kParts; ++part) {
+    parts[0].omega += parts[part].omega;
+    parts[0].slopes += parts[part].slopes;
   }
-  return omega;
+  return parts[0];
+}
+
+FreeEnergy::FreeEnergy(const MeanField& field, Eigen::VectorXd stiffness, const ZoneRule& rule,
+                       const Conditions& conditions, double shift)
+    : field_(field),
+      stiffness_(std::move(stiffness)),
+      rule_(rule),
+      conditions_(conditions),
+      shift_(shift) {
+  Eigen::VectorXd phi = Eigen::VectorXd::Zero(field.count() + 1);
+  normal_ = Omega(phi);
+  if (!conditions.filling) return;
+  // Over a window that holds states even if mu lies in a small gap.
+  phi[field.count()] = 0.01 * field.velocities().sum() + conditions.temperature;
+  compressibility_ = 1e-3 / phi.norm() - Relative(phi).gradient[field.count()] / phi.norm();
+  // A metal's errors cancel if the rule counts both states' electrons. An insulator's count is
+  // exact.
+  if (const std::optional<int> bands = WholeBands(field, conditions))
+    normal_.gradient[field.count()] = field.level_weight() * (field.series().size / 2.0 - *bands);
 }
 
 ValueAndGradient FreeEnergy::Omega(const Eigen::VectorXd& phi) const {
-  // A fixed number of parts keeps the sum independent of the number of threads.
-  constexpr int kParts = 16;
-  const Series::Terms hamiltonian = field_.Hamiltonian(phi);
-  const size_t count = points_.size();
-  std::vector<double> values(kParts);
-  std::vector<Series::Terms> densities(kParts);
-  ParallelFor(kParts, count * 20 * hamiltonian.rows(), [&](int part) {
-    Series::Terms& sum = densities[part].setZero(hamiltonian.rows(), hamiltonian.cols());
-    Eigen::MatrixXcd density;
-    double value = 0;
-    for (size_t i = part * count / kParts; i < (part + 1) * count / kParts; ++i) {
-      if (i % 64 == 0) PollStop();
-      const Eigen::VectorXcd phases = field_.series.Phases(points_[i]);
-      value += weights_[i] * Occupy(field_.series.At(hamiltonian, phases), density);
-      for (Eigen::Index cell = 0; cell < phases.size(); ++cell) {
-        AddMultiple(weights_[i] * std::conj(phases[cell]), density.data(), density.size(),
-                    sum.col(cell).data());
-      }
-    }
-    values[part] = value;
-  });
-  ValueAndGradient omega{values[0], Eigen::VectorXd(phi.size())};
-  for (int part = 1; part < kParts; ++part) {
-    omega.value += values[part];
-    densities[0] += densities[part];
-  }
-  for (Eigen::Index i = 0; i < phi.size(); ++i) {
-    omega.gradient[i] = densities[0].conjugate().cwiseProduct(field_.operators[i]).sum().real();
-  }
-  return omega;
+  const Hamiltonian::Potential potential =
+      PotentialOf(field_.At(phi), rule_, conditions_.temperature);
+  return {field_.level_weight() * potential.omega, field_.Gradient(potential, phi.size())};
 }
 
 ValueAndGradient FreeEnergy::Relative(const Eigen::VectorXd& phi) const {
@@ -97,7 +108,7 @@ ValueAndGradient FreeEnergy::operator()(const Eigen::VectorXd& phi) {
   // find its zero, and give way to bisection if they leave the bracket.
   double low = -INFINITY;
   double high = INFINITY;
-  for (int i = 0; holds_filling_ && i < kMostShifts; ++i) {
+  for (int i = 0; conditions_.filling && i < kMostShifts; ++i) {
     const double missing = found.gradient[count];
     (missing > 0 ? low : high) = shift_;
     double step = missing / compressibility_;
@@ -107,12 +118,8 @@ ValueAndGradient FreeEnergy::operator()(const Eigen::VectorXd& phi) {
     found = Relative(all);
     compressibility_ = std::max((missing - found.gradient[count]) / step, compressibility_ / 4);
   }
-  found.gradient.conservativeResize(count);
-  for (int i = 0; i < count; ++i) {
-    found.value += field_.fields[i].stiffness * phi[i] * phi[i];
-    found.gradient[i] += 2 * field_.fields[i].stiffness * phi[i];
-  }
-  return found;
+  const Eigen::VectorXd force = stiffness_.cwiseProduct(phi);
+  return {found.value + force.dot(phi), found.gradient.head(count) + 2 * force};
 }
 
 }  // namespace frg::ordered

@@ -9,36 +9,54 @@
 #pragma once
 
 #include "server/numerics/minimise.h"
-#include "server/ordered/zone_cells.h"
+#include "server/ordered/zone_rule.h"
 
 namespace frg::ordered {
 
+struct Conditions {
+  double mu;
+  double temperature;
+  std::optional<double> filling;  // that of the normal state at mu, if it is held
+  double accuracy;                // aimed at in the condensation energy
+};
+
+// How many levels a held filling fills, if that is a whole number and may make an insulator.
+std::optional<int> WholeBands(const MeanField& field, const Conditions& conditions);
+
+// The most values of an integrand that one rule may take: some seconds' worth.
+size_t AffordableValues(const MeanField& field);
+
+// A rule for Omega near the fields `probe`, which resolves the Fermi surface to `scale`.
+// Nothing if that is not affordable.
+std::optional<ZoneRule> RuleFor(const MeanField& field, const Zone& zone,
+                                const Eigen::VectorXd& probe, double temperature, double scale,
+                                double tolerance);
+
+// Summed over a rule on all threads.
+Hamiltonian::Potential PotentialOf(const Hamiltonian& hamiltonian, const ZoneRule& rule,
+                                   double temperature);
+
 class FreeEnergy {
  public:
-  // Sums over two Gauss points along each direction of each box. `field` must outlive it.
-  FreeEnergy(const MeanField& field, const std::vector<Box>& boxes, double temperature,
-             bool holds_filling);
+  // `field` and `rule` must outlive it. `shift` is a first guess at that of mu.
+  FreeEnergy(const MeanField& field, Eigen::VectorXd stiffness, const ZoneRule& rule,
+             const Conditions& conditions, double shift = 0);
 
   ValueAndGradient operator()(const Eigen::VectorXd& phi);
   // Of mu, in the last call.
   double shift() const { return shift_; }
 
-  const std::vector<Eigen::Vector3d>& points() const { return points_; }
-
  private:
   // `phi` ends with the shift of mu.
   ValueAndGradient Omega(const Eigen::VectorXd& phi) const;
   ValueAndGradient Relative(const Eigen::VectorXd& phi) const;
-  // Writes the occupation of each pair of rows less that at E = 0, and gives that k's Omega.
-  double Occupy(const Eigen::MatrixXcd& hamiltonian, Eigen::MatrixXcd& density) const;
 
   const MeanField& field_;
-  double temperature_;
-  bool holds_filling_;
-  std::vector<Eigen::Vector3d> points_;
-  std::vector<double> weights_;
+  Eigen::VectorXd stiffness_;
+  const ZoneRule& rule_;
+  Conditions conditions_;
   ValueAndGradient normal_;
-  double shift_ = 0;
+  double shift_;
   double compressibility_ = 0;  // an estimate of d filling / d mu
 };
 

@@ -1,93 +1,102 @@
 #include "server/ordered/pattern.h"
 
 #include <Eigen/Eigenvalues>
-#include <map>
 
-#include "absl/strings/str_join.h"
 #include "common/eigensolver.h"
 #include "server/orders/spin.h"
-#include "server/system/zone.h"
 
 namespace frg::ordered {
 namespace {
 
-// A part of a state counts if it has this share of the weight.
+using orders::Wave;
+
+// A direction of spin counts if it has this share of the weight.
 constexpr double kPresent = 0.01;
 
+orders::Namer NamerFor(const Model& model, double mu) {
+  const FermiBands bands = FermiBands::Of(model, BandEdges(model), mu);
+  return {model, mu, bands, Skeleton(model, ActiveOrbitals(model, bands))};
+}
+
 // The number of directions that the spins, or a triplet's d vector, span.
-int SpinDirections(const orders::SpinParts& parts) {
+int Directions(const Eigen::Matrix3cd& overlaps) {
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd> solver(
-      Eigen::MatrixXcd(parts.directions.cast<Complex>()), Eigen::EigenvaluesOnly);
+      Eigen::MatrixXcd(overlaps.real().cast<Complex>()), Eigen::EigenvaluesOnly);
   return static_cast<int>(
-      (Converged(solver).eigenvalues().array() > kPresent * parts.directions.trace()).count());
+      (Converged(solver).eigenvalues().array() > kPresent * overlaps.trace().real()).count());
 }
 
-std::string NameOfPairs(const Model& model, const orders::SoftModes& modes,
-                        const orders::SoftMultiplet& multiplet, const orders::Wave& state,
-                        const std::vector<int>& arms) {
-  if (arms.size() > 1) {
-    const bool opposite = IsWhole(multiplet.arms[arms[0]].q + multiplet.arms[arms[1]].q);
-    return arms.size() == 2 && opposite ? "larkin_ovchinnikov" : "multi_q";
-  }
-  if (multiplet.arms.size() > 1) return "fulde_ferrell";
-  const orders::SpinParts parts = orders::SpinParts::Of(state);
-  const bool has_free_spin = multiplet.has_spin && !model.spin_orbit;
-  const int directions = has_free_spin ? SpinDirections(parts) : 1;
-  const bool is_degenerate = multiplet.arms[0].parts.size() > 1;
-  if (!is_degenerate) return directions > 1 ? "nonunitary" : "single";
-  if (!modes.time_reversal || !multiplet.arms[0].q.isZero()) return "combination";
-  const orders::Wave& wave = model.spin_orbit ? state : has_free_spin ? parts.vector : parts.scalar;
-  const double kept = std::abs(wave.Overlap(wave.Moved(*modes.time_reversal))) / wave.Weight();
-  if (kept < 1 - kPresent) return "chiral";
-  return directions > 1 ? "helical" : "nematic";
+// What a state has, and what it could have had.
+struct Traits {
+  int waves;           // q and -q count as two, unless they coincide
+  bool is_one_line;    // it has no more than some q and -q
+  int star;            // the waves that symmetry makes equivalent
+  bool is_degenerate;  // each of those has several modes
+  Eigen::Matrix3cd spins;
+};
+
+Traits TraitsOf(const SymmetricState& state, const orders::SoftMultiplet& multiplet) {
+  const Eigen::Vector3d q = std::ranges::max(state.waves, {}, &Wave::Weight).q;
+  const auto keeps_q = [&](const Operation& each) {
+    return IsWhole(each.OnWaveVectors().cast<double>() * q - q);
+  };
+  const size_t modes = multiplet.arms.size() * multiplet.arms[0].parts.size();
+  // Spin-orbit coupling may leave less symmetry than the primitive cell shows.
+  const size_t star =
+      std::min(modes, state.group.size() / std::ranges::count_if(state.group, keeps_q));
+  const auto is_on_line = [&](const Wave& wave) {
+    return IsWhole(wave.q - q) || IsWhole(wave.q + q);
+  };
+  return {static_cast<int>(state.waves.size()), std::ranges::all_of(state.waves, is_on_line),
+          static_cast<int>(star), modes > star, SpinOverlaps(state.waves)};
 }
 
-std::string NameOfDensity(const orders::SoftMultiplet& multiplet, const orders::Wave& state,
-                          int arms, int possible_arms) {
-  const int directions = multiplet.has_spin ? SpinDirections(orders::SpinParts::Of(state)) : 0;
+std::string NameOfPairs(const SymmetricState& state, const Traits& traits, bool has_free_spin,
+                        std::optional<bool> keeps_time_reversal) {
+  if (traits.waves > 1) return traits.is_one_line ? "larkin_ovchinnikov" : "multi_q";
+  if (!IsWhole(state.waves[0].q)) return IsWhole(2 * state.waves[0].q) ? "stripe" : "fulde_ferrell";
+  if (has_free_spin && traits.spins.imag().norm() > 0.1 * traits.spins.norm()) return "nonunitary";
+  if (!traits.is_degenerate) return "single";
+  if (!keeps_time_reversal) return "combination";
+  if (!*keeps_time_reversal) return "chiral";
+  return has_free_spin && Directions(traits.spins) > 1 ? "helical" : "nematic";
+}
+
+std::string NameOfDensity(const Traits& traits, bool has_spin) {
+  const int directions = has_spin ? Directions(traits.spins) : 0;
   if (directions == 3) return "noncoplanar";
-  if (directions == 2)
-    return arms == 1 && !IsWhole(2 * multiplet.arms[0].q) ? "spiral" : "coplanar";
-  if (arms == 1 && possible_arms > 1) return "stripe";
+  if (directions == 2) return traits.is_one_line && traits.waves == 2 ? "spiral" : "coplanar";
+  if (traits.is_one_line && traits.star > traits.waves) return "stripe";
   if (directions == 1) return "collinear";
-  if (arms > 1) return "multi_q";
-  return multiplet.arms[0].parts.size() > 1 ? "combination" : "single";
+  if (!traits.is_one_line) return "multi_q";
+  return traits.is_degenerate ? "combination" : "single";
 }
 
 }  // namespace
 
-Pattern PatternOf(const Model& model, const orders::SoftModes& modes, const MeanField& field,
-                  const Eigen::VectorXd& phi) {
-  std::map<int, std::map<int, double>> shares;  // by multiplet and arm
-  for (int i = 0; i < field.count(); ++i) {
-    shares[field.fields[i].multiplet][field.fields[i].arm] += phi[i] * phi[i] / phi.squaredNorm();
-  }
-  std::vector<std::string> labels;
-  std::vector<int> arms;
-  int present = 0;
-  for (const auto& [multiplet, by_arm] : shares) {
-    const size_t before = arms.size();
-    for (const auto& [arm, share] : by_arm) {
-      if (share > kPresent / static_cast<double>(by_arm.size())) arms.push_back(arm);
-    }
-    if (arms.size() == before) continue;
-    present = multiplet;
-    labels.push_back(modes.multiplets[multiplet].label);
-  }
-  if (labels.size() > 1) return {"mixed", absl::StrJoin(labels, "+")};
+Patterns::Patterns(const Model& model, double mu) : model_(model), namer_(NamerFor(model, mu)) {
+  if (model.spin_orbit) with_spin_ = FindSymmetry(model);
+}
 
-  const orders::SoftMultiplet& multiplet = modes.multiplets[present];
-  orders::Wave state{.is_pair = multiplet.arms[0].is_pair, .parts = {orders::Amplitudes()}};
-  for (int i = 0; i < field.count(); ++i) {
-    if (field.fields[i].multiplet != present) continue;
-    for (const auto& [cell, matrix] : field.fields[i].wave.parts[0]) {
-      orders::AddTo(state.parts[0], cell, phi[i] * matrix);
-    }
-  }
-  return {state.is_pair ? NameOfPairs(model, modes, multiplet, state, arms)
-                        : NameOfDensity(multiplet, state, static_cast<int>(arms.size()),
-                                        static_cast<int>(shares[present].size())),
-          multiplet.label};
+std::string Patterns::NameOf(const Operator& state, const orders::SoftMultiplet& multiplet) {
+  const SymmetricState primitive = InPrimitiveCell(state);
+  const Traits traits = TraitsOf(primitive, multiplet);
+  if (!state[0].is_pair) return NameOfDensity(traits, multiplet.has_spin);
+  return NameOfPairs(primitive, traits, multiplet.has_spin && !model_.spin_orbit,
+                     WithTurningSpins(state).KeepsTimeReversal());
+}
+
+SymmetricState Patterns::InPrimitiveCell(const Operator& state) {
+  std::vector<Wave> waves;
+  waves.reserve(state.size());
+  for (const Wave& wave : state) waves.push_back(orders::SpinParts::Of(wave).Four());
+  orders::Namer::Dissection dissection = namer_.Dissect(waves);
+  return {std::move(dissection.waves), std::move(dissection.lattice), std::move(dissection.group)};
+}
+
+SymmetricState Patterns::WithTurningSpins(const Operator& state) {
+  return model_.spin_orbit ? SymmetricState{state, model_.lattice, with_spin_}
+                           : InPrimitiveCell(state);
 }
 
 }  // namespace frg::ordered

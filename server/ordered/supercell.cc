@@ -24,11 +24,10 @@ Supercell::Supercell(const std::vector<Eigen::Vector3d>& wave_vectors) {
   }
 }
 
-orders::Amplitudes Supercell::Unfold(const orders::Amplitudes& amplitudes,
-                                     const Eigen::Vector3d& q) const {
-  orders::Amplitudes unfolded;
-  for (const auto& [step, matrix] : amplitudes) {
-    const Eigen::Index n = matrix.rows();
+void Supercell::Unfold(const orders::Wave& wave,
+                       absl::FunctionRef<void(const Bond&, Complex)> take) const {
+  for (const auto& [step, matrix] : wave.parts[0]) {
+    const auto n = static_cast<int>(matrix.rows());
     for (int from = 0; from < size(); ++from) {
       Eigen::Vector3i rest((box_.Point(from) + step).data());
       Cell far{};
@@ -37,12 +36,11 @@ orders::Amplitudes Supercell::Unfold(const orders::Amplitudes& amplitudes,
         rest -= far[i] * vectors_.col(i);
       }
       const int to = box_.Index({{rest[0], rest[1], rest[2]}});
-      Eigen::MatrixXcd& block = unfolded[far];
-      if (block.size() == 0) block.setZero(n * size(), n * size());
-      block.block(n * from, n * to, n, n) += PhaseFactor(q.dot(box_.Point(from).vector())) * matrix;
+      const Complex phase = PhaseFactor(wave.q.dot(Place(from).vector()));
+      for (int i = 0; i < n * n; ++i)
+        take({n * from + i % n, n * to + i / n, far}, phase * matrix(i));
     }
   }
-  return unfolded;
 }
 
 }  // namespace frg::ordered

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "server/orders/wave.h"
 
 namespace frg::ordered {
@@ -17,9 +18,12 @@ class Supercell {
   // As columns, in the system's lattice vectors.
   const Eigen::Matrix3i& vectors() const { return vectors_; }
 
-  // The amplitudes of a wave at q between the orbitals of whole supercells, which are numbered by
-  // their own cell first.
-  orders::Amplitudes Unfold(const orders::Amplitudes& amplitudes, const Eigen::Vector3d& q) const;
+  // Where its cell of that number lies.
+  Cell Place(int number) const { return box_.Point(number); }
+
+  // Passes on the entries of a wave's first part between the orbitals of whole supercells, which
+  // are numbered by their own cell first.
+  void Unfold(const orders::Wave& wave, absl::FunctionRef<void(const Bond&, Complex)> take) const;
 
  private:
   Eigen::Matrix3i vectors_ = Eigen::Matrix3i::Zero();  // upper triangular

@@ -1,5 +1,6 @@
 #include "server/orders/naming.h"
 
+#include <Eigen/LU>
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -73,8 +74,40 @@ Namer::Namer(Model model, double mu, const FermiBands& bands, Skeleton skeleton)
   stripped_ = CentredAt(centre_, std::move(stripped_));
 }
 
+int Namer::cells() const {
+  return static_cast<int>(std::lround(1 / std::abs(skeleton_.cell.determinant())));
+}
+
 Wave Namer::Stripped(const Wave& wave) const {
   return homing_->Component(wave.InBasis(selection_)).Centred(centre_);
+}
+
+Namer Namer::WithAllOrbitals() const {
+  return {model_, mu_, bands_, Skeleton(model_, std::vector<bool>(model_.lattice.size(), true))};
+}
+
+const Primitive& Namer::PrimitiveAt(size_t level) {
+  std::optional<Primitive>& primitive = primitives_.at(level);
+  if (!primitive) primitive.emplace(stripped_, kTolerances.at(level) * bands_.width);
+  return *primitive;
+}
+
+Namer::Dissection Namer::Dissect(const std::vector<Wave>& waves) {
+  constexpr double kLeftOver = 2e-3;
+  std::vector<Wave> parts;
+  parts.reserve(waves.size());
+  for (const Wave& wave : waves) parts.push_back(Stripped(wave));
+  if (WeightOf(parts) < WeightOf(waves) / 2) return WithAllOrbitals().Dissect(waves);
+  const Primitive& primitive = PrimitiveAt(kTolerances.size() - 1);
+  parts = primitive.TakeAll(std::move(parts));
+  const double whole = WeightOf(parts);
+  std::erase_if(parts, [&](const Wave& wave) { return wave.Weight() < kLeftOver * whole; });
+  const auto at_rest = std::ranges::find_if(
+      parts, [&](const Wave& wave) { return wave.is_pair && primitive.PairsAtRest(wave.q); });
+  const Primitive::Frame& frame = primitive.FrameAbout(
+      at_rest == parts.end() ? Eigen::Vector3d::Zero() : Eigen::Vector3d(at_rest->q / 2));
+  for (Wave& wave : parts) wave = wave.Centred(frame.centre);
+  return {std::move(parts), primitive.model().lattice, frame.group};
 }
 
 Description Namer::Describe(const Wave& modes, Context context) {
@@ -84,10 +117,8 @@ Description Namer::Describe(const Wave& modes, Context context) {
       model_.spin_orbit ? SpinParts::Of(modes) : SpinParts::Without(modes, is_spin);
   const Wave scalar = Stripped(parts.scalar);
   const Wave vector = Stripped(parts.vector);
-  if (scalar.Weight() + vector.Weight() < modes.Weight() / 2) {
-    const std::vector<bool> all(model_.lattice.size(), true);
-    return Namer(model_, mu_, bands_, Skeleton(model_, all)).Describe(modes, context);
-  }
+  if (scalar.Weight() + vector.Weight() < modes.Weight() / 2)
+    return WithAllOrbitals().Describe(modes, context);
   Description out{.spin_weights = parts.weights};
   if (modes.is_pair) {
     DescribePairs(modes, scalar, vector, context.has_close_mode, out);
@@ -118,17 +149,16 @@ Description Namer::Describe(const Wave& modes, Context context) {
 
 Namer::Shaped Namer::Analyse(const Wave& wave, Move move) {
   for (size_t level = 0; true; ++level) {
-    std::optional<Primitive>& primitive = primitives_.at(level);
-    if (!primitive) primitive.emplace(stripped_, kTolerances.at(level) * bands_.width);
-    const Lattice& lattice = primitive->model().lattice;
-    Wave taken = primitive->Take(wave);
+    const Primitive& primitive = PrimitiveAt(level);
+    const Lattice& lattice = primitive.model().lattice;
+    Wave taken = primitive.Take(wave);
     if (move == Move::kToPlace) taken = taken.At(PlaceOf(lattice, skeleton_, taken.q).q, lattice);
-    const bool comes_to_rest = move == Move::kToRest && primitive->PairsAtRest(taken.q);
-    const Primitive::Frame& frame = primitive->FrameAbout((comes_to_rest ? 0.5 : 0.0) * taken.q);
+    const bool comes_to_rest = move == Move::kToRest && primitive.PairsAtRest(taken.q);
+    const Primitive::Frame& frame = primitive.FrameAbout((comes_to_rest ? 0.5 : 0.0) * taken.q);
     taken = taken.Centred(frame.centre);
     Representation representation(lattice, frame.group, taken);
     if (representation.weight >= kPure || level + 1 == kTolerances.size()) {
-      return {*primitive, frame.centre, std::move(taken), std::move(representation)};
+      return {primitive, frame.centre, std::move(taken), std::move(representation)};
     }
   }
 }

@@ -35,6 +35,9 @@ class Namer {
  public:
   Namer(Model model, double mu, const FermiBands& bands, Skeleton skeleton);
 
+  // The primitive ones in the model's cell, as its nodes show them.
+  int cells() const;
+
   struct Context {
     bool is_spin;  // the channel of a density wave, in a model without spin-orbit coupling
     // Without another mode close by, spin-orbit coupling or a strain has split any doublet.
@@ -42,6 +45,15 @@ class Namer {
   };
   // `modes` has orthonormal parts, which diverge together.
   Description Describe(const Wave& modes, Context context);
+
+  // A sum of waves in the primitive cell, in the gauge in which Cooper pairs are at rest.
+  struct Dissection {
+    std::vector<Wave> waves;  // one for each kind and q that has a share of the weight
+    Lattice lattice;
+    std::vector<Operation> group;
+  };
+  // `waves` have no spin, and equally many parts.
+  Dissection Dissect(const std::vector<Wave>& waves);
 
  private:
   // A wave in the primitive cell, with the symmetry that it keeps.
@@ -54,6 +66,10 @@ class Namer {
   enum class Move { kNone, kToRest, kToPlace };
 
   Wave Stripped(const Wave& wave) const;
+  // For what lies mostly on orbitals away from the Fermi level.
+  Namer WithAllOrbitals() const;
+  // For one of the tolerances.
+  const Primitive& PrimitiveAt(size_t level);
   Shaped Analyse(const Wave& wave, Move move);
 
   void DescribePairs(const Wave& modes, const Wave& singlet, const Wave& triplet,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "server/system/bands.h"
 #include "server/system/fermi_bands.h"
@@ -125,6 +126,16 @@ Model Primitive::After(const Step& step) const {
 Wave Primitive::Take(Wave wave) const {
   for (const Step& step : steps_) wave = step.folding.MainComponent(wave.InBasis(step.basis));
   return wave;
+}
+
+std::vector<Wave> Primitive::TakeAll(std::vector<Wave> waves) const {
+  for (const Step& step : steps_) {
+    for (const Wave& wave : std::exchange(waves, {})) {
+      for (const Wave& component : step.folding.Components(wave.InBasis(step.basis)))
+        Accumulate(1, component, waves);
+    }
+  }
+  return waves;
 }
 
 bool Primitive::PairsAtRest(const Eigen::Vector3d& q) const {

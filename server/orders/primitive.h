@@ -24,6 +24,8 @@ class Primitive {
 
   // The main component, in this cell, of a wave in the given one.
   Wave Take(Wave wave) const;
+  // All components of a sum of waves.
+  std::vector<Wave> TakeAll(std::vector<Wave> waves) const;
 
   // Whether the bands at k and at q - k are the same for all k, as they are for Cooper pairs.
   bool PairsAtRest(const Eigen::Vector3d& q) const;

@@ -21,16 +21,15 @@ std::optional<Cell> ShiftToKeep(const Operation& operation, const Eigen::Vector3
 }
 
 Eigen::Vector3d Origin(const Lattice& lattice, const std::vector<Operation>& operations) {
-  std::vector<Eigen::Vector3d> candidates;
-  candidates.reserve(lattice.orbitals.size());
-  for (const Orbital& orbital : lattice.orbitals) candidates.push_back(orbital.position);
+  // The candidates are the atoms, and then a mesh about the first.
   const Mesh twelfths = Mesh::Even(lattice.dimension, 12);
-  for (int i = 0; i < twelfths.size(); ++i) {
-    candidates.emplace_back(candidates[0] + twelfths.Fraction(twelfths.Point(i)));
-  }
-  Eigen::Vector3d best = candidates[0];
+  const Eigen::Vector3d& first = lattice.orbitals[0].position;
+  Eigen::Vector3d best = first;
   std::ptrdiff_t most = 0;
-  for (const Eigen::Vector3d& point : candidates) {
+  for (int i = 0; i < lattice.size() + twelfths.size(); ++i) {
+    Eigen::Vector3d point = i < lattice.size()
+                                ? lattice.orbitals[i].position
+                                : first + twelfths.Fraction(twelfths.Point(i - lattice.size()));
     const std::ptrdiff_t count = std::ranges::count_if(
         operations, [&](const Operation& each) { return ShiftToKeep(each, point).has_value(); });
     if (count == std::ssize(operations)) return point;

@@ -1,7 +1,6 @@
 // What a flow hands on to the mean-field theory of server/ordered.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,9 +18,7 @@ struct SoftMultiplet {
   std::vector<Wave> arms;         // one for each q of the star, with a part for each mode
 };
 
-struct SoftModes {
-  std::vector<SoftMultiplet> multiplets;  // the leading one, and then its close competitors
-  std::optional<Operation> time_reversal;
-};
+// The leading multiplet, and then its close competitors.
+using SoftModes = std::vector<SoftMultiplet>;
 
 }  // namespace frg::orders

@@ -51,12 +51,8 @@ SpinParts SpinParts::Without(const Wave& wave, bool is_spin) {
   const Wave reversed = wave.Reversed();
   // The even part, or the odd one.
   const auto part = [&](double parity) {
-    Wave sum =
-        wave.Mapped([](const Eigen::MatrixXcd& matrix) -> Eigen::MatrixXcd { return matrix / 2; });
-    for (size_t i = 0; i < sum.parts.size(); ++i) {
-      for (const auto& [cell, matrix] : reversed.parts[i])
-        AddTo(sum.parts[i], cell, parity / 2 * matrix);
-    }
+    Wave sum = wave.Times(0.5);
+    sum.Add(parity / 2, reversed);
     return sum;
   };
   const Wave nothing{wave.is_pair, wave.q};
@@ -66,6 +62,12 @@ SpinParts SpinParts::Without(const Wave& wave, bool is_spin) {
   const double scalar = parts.scalar.Weight() / wave.Weight();
   parts.weights << scalar, Eigen::Vector3d::Constant((1 - scalar) / 3);
   return parts;
+}
+
+Wave SpinParts::Four() const {
+  Wave four = scalar;
+  four.parts.insert(four.parts.end(), vector.parts.begin(), vector.parts.end());
+  return four;
 }
 
 Wave SpinMean(const Wave& wave) { return Along(Pauli(0) / 2, wave); }

@@ -15,6 +15,9 @@ struct SpinParts {
   // Of a wave without spin. A singlet is even under the exchange of its two sites.
   static SpinParts Without(const Wave& wave, bool is_spin);
 
+  // One wave, with the scalar and then the three axes as its parts. For a single mode.
+  Wave Four() const;
+
   Wave scalar;  // the singlet or the charge
   Wave vector;  // the triplet or the spin, with a part for each axis
   // Shares of the scalar and of each axis.

@@ -38,17 +38,32 @@ Eigen::Index OrbitalsOf(const Wave& wave) {
 
 }  // namespace
 
+Complex Overlap(const Amplitudes& left, const Amplitudes& right) {
+  Complex sum = 0;
+  for (const auto& [cell, matrix] : left) {
+    const auto found = right.find(cell);
+    if (found != right.end()) sum += matrix.reshaped().dot(found->second.reshaped());
+  }
+  return sum;
+}
+
 double Wave::Weight() const { return Overlap(*this).real(); }
 
 Complex Wave::Overlap(const Wave& other) const {
   Complex sum = 0;
-  for (size_t i = 0; i < parts.size(); ++i) {
-    for (const auto& [cell, matrix] : parts[i]) {
-      const auto found = other.parts[i].find(cell);
-      if (found != other.parts[i].end()) sum += matrix.reshaped().dot(found->second.reshaped());
-    }
-  }
+  for (size_t i = 0; i < parts.size(); ++i) sum += orders::Overlap(parts[i], other.parts[i]);
   return sum;
+}
+
+void Wave::Add(double factor, const Wave& other) {
+  for (size_t i = 0; i < parts.size(); ++i) {
+    for (const auto& [cell, matrix] : other.parts[i]) AddTo(parts[i], cell, factor * matrix);
+  }
+}
+
+Wave Wave::Times(Complex factor) const {
+  return Mapped(
+      [&](const Eigen::MatrixXcd& matrix) -> Eigen::MatrixXcd { return factor * matrix; });
 }
 
 const Amplitudes& Wave::LargestPart() const {
@@ -91,6 +106,13 @@ Wave Wave::Reversed() const {
   });
 }
 
+Wave Wave::Adjoint() const {
+  Wave adjoint = Reversed().Mapped(
+      [](const Eigen::MatrixXcd& matrix) -> Eigen::MatrixXcd { return matrix.conjugate(); });
+  adjoint.q = -q;
+  return adjoint;
+}
+
 Wave Wave::Centred(const Eigen::Vector3d& centre) const {
   const auto move = [&](Bond& bond, Complex& amplitude) {
     amplitude *= PhaseFactor((is_pair ? -1 : 1) * centre.dot(bond.cell.vector()));
@@ -104,6 +126,19 @@ Wave Wave::At(const Eigen::Vector3d& other_q, const Lattice& lattice) const {
                                  lattice.orbitals[bond.to].position + bond.cell.vector();
     amplitude *= PhaseFactor((other_q - q).dot(ends) / 2);
   });
+}
+
+void Accumulate(double factor, const Wave& term, std::vector<Wave>& sum) {
+  for (Wave& known : sum) {
+    if (known.is_pair == term.is_pair && IsWhole(known.q - term.q)) return known.Add(factor, term);
+  }
+  sum.push_back(term.Times(factor));
+}
+
+double WeightOf(const std::vector<Wave>& sum) {
+  double weight = 0;
+  for (const Wave& wave : sum) weight += wave.Weight();
+  return weight;
 }
 
 Model CentredAt(const Eigen::Vector3d& centre, Model model) {
@@ -140,19 +175,23 @@ Wave Folding::Component(const Wave& wave, Cell g) const {
   });
 }
 
-Wave Folding::MainComponent(const Wave& wave) const {
+std::vector<Wave> Folding::Components(const Wave& wave) const {
   const int copies = std::abs(cells_.determinant());
   const Mesh candidates = Mesh::Even(lattice_.dimension, copies);
   std::vector<Wave> components;
-  double largest = 0;
   for (int i = 0; i < candidates.size() && std::ssize(components) < copies; ++i) {
     const Eigen::Vector3d q = basis_.transpose() * (wave.q + candidates.Point(i).vector());
     const auto is_same = [&](const Wave& known) { return IsWhole(known.q - q); };
     if (std::ranges::any_of(components, is_same)) continue;
     Wave& component = components.emplace_back(Component(wave, candidates.Point(i)));
     component.q = IntoFirstZone(lattice_, q);
-    largest = std::max(largest, component.Weight());
   }
+  return components;
+}
+
+Wave Folding::MainComponent(const Wave& wave) const {
+  std::vector<Wave> components = Components(wave);
+  const double largest = std::ranges::max_element(components, {}, &Wave::Weight)->Weight();
   std::erase_if(components, [&](const Wave& each) { return each.Weight() < 0.9 * largest; });
   return *std::ranges::min_element(components, {}, [&](const Wave& each) {
     return (ReciprocalVectors(lattice_) * each.q).norm();

@@ -19,6 +19,9 @@ inline void AddTo(Amplitudes& amplitudes, Cell cell, const Eigen::MatrixXcd& mat
   if (!is_new) entry->second += matrix;
 }
 
+// <left|right>
+Complex Overlap(const Amplitudes& left, const Amplitudes& right);
+
 struct Wave {
   // The sum of |psi|^2 over all parts.
   double Weight() const;
@@ -26,6 +29,10 @@ struct Wave {
   Complex Overlap(const Wave& other) const;
 
   const Amplitudes& LargestPart() const;
+
+  // Part by part.
+  void Add(double factor, const Wave& other);
+  Wave Times(Complex factor) const;
 
   // With `change` applied to each matrix.
   Wave Mapped(const std::function<Eigen::MatrixXcd(const Eigen::MatrixXcd&)>& change) const;
@@ -35,6 +42,8 @@ struct Wave {
   Wave Moved(const Operation& operation) const;
   // With the two sites of each bond swapped.
   Wave Reversed() const;
+  // That of a density, which lies at -q.
+  Wave Adjoint() const;
   // In the gauge in which the momentum `centre` is zero.
   Wave Centred(const Eigen::Vector3d& centre) const;
   // The same shape about each bond's middle, at another wave vector.
@@ -44,6 +53,10 @@ struct Wave {
   Eigen::Vector3d q = Eigen::Vector3d::Zero();
   std::vector<Amplitudes> parts;  // degenerate modes, or a mode's spin components
 };
+
+// Adds a term to a sum that has one wave for each kind and q.
+void Accumulate(double factor, const Wave& term, std::vector<Wave>& sum);
+double WeightOf(const std::vector<Wave>& sum);
 
 // In the gauge in which the momentum `centre` is zero.
 Model CentredAt(const Eigen::Vector3d& centre, Model model);
@@ -61,6 +74,8 @@ class Folding {
 
   // The wave's component at q + g, where g is a reciprocal vector of the old cell.
   Wave Component(const Wave& wave, Cell g = {}) const;
+  // All of them, with their q in the first zone.
+  std::vector<Wave> Components(const Wave& wave) const;
   // The largest one. Of those that are nearly as large, it is the one with the longest wavelength.
   Wave MainComponent(const Wave& wave) const;
 

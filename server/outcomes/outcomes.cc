@@ -17,7 +17,13 @@ constexpr const char* kCoarseArray = "outcomes/flows";
 constexpr const char* kFineArray = "outcomes/fine_flows";
 enum Column { kLabel, kDiverged, kInstability, kStop, kMaxTime, kMargin, kColumns };
 // Each observable has one too, as ObservableMap takes it.
-constexpr const char* kObservablePrefix = "observables/";
+// Beside a scale, an observable is a temperature or an energy that follows it. Its ratio to the
+// scale is smooth within an order, so each label has an array with the logarithm of that.
+constexpr int kAllLabels = -1;
+std::string ObservableArray(const pb::Solver::Quantity& quantity, int label) {
+  return absl::StrCat(label == kAllLabels ? "observables/" : absl::StrCat("ratios/", label, "/"),
+                      quantity.name());
+}
 
 // Stands for infinity, which a model's arrays do not hold.
 constexpr double kNever = 1e30;
@@ -69,13 +75,13 @@ class Tabulator {
     AppendRow(row, array);
   }
 
- private:
   int Label(const std::string& leading) {
     const auto [entry, is_new] = labels_.emplace(leading, labels_.size());
     if (is_new) model_.add_labels(leading);
     return entry->second;
   }
 
+ private:
   int Instability(pb::Instability instability) {
     instability.clear_weights();
     instability.clear_remarks();
@@ -89,17 +95,18 @@ class Tabulator {
   std::map<std::string, int> labels_, instabilities_;
 };
 
-void AddObservables(const std::vector<Outcome>& flows, const pb::Model& model, Arrays& arrays) {
+void AddObservables(const Outcome& flow, int label, const pb::Model& model, Arrays& arrays) {
+  const bool has_scale = HasVertex(model.fixed());
+  if (flow.leading == kUnresolved || (has_scale && !flow.diverged)) return;
   for (const pb::Solver::Quantity& quantity : SolverOf(model.fixed()).observables()) {
-    for (const Outcome& flow : flows) {
-      if (flow.leading == kUnresolved) continue;
-      const auto found = flow.observables.find(quantity.name());
-      const bool is_there = found != flow.observables.end();
-      Eigen::VectorXd row(model.inputs_size() + 2);
-      row << PositionIn(model, flow.point.inputs), is_there ? found->second.value() : 0,
-          is_there ? 1 : 0;
-      AppendRow(row, arrays[kObservablePrefix + quantity.name()]);
+    const auto found = flow.observables.find(quantity.name());
+    Eigen::VectorXd row(model.inputs_size() + 2);
+    row << PositionIn(model, flow.point.inputs), 0, 0;
+    if (found != flow.observables.end()) {
+      const double value = found->second.value();
+      row.tail<2>() << (has_scale ? std::log(value) + flow.stop : value), 1;
     }
+    AppendRow(row, arrays[ObservableArray(quantity, has_scale ? label : kAllLabels)]);
   }
 }
 
@@ -176,9 +183,10 @@ Arrays Outcomes::Tabulate(const std::vector<Outcome>& flows, const std::vector<P
                           pb::Model& model) {
   Arrays arrays;
   Tabulator tabulator(model);
-  for (const Outcome& flow : flows) tabulator.AddRow(flow, arrays[kCoarseArray]);
-  // Beside a scale, observables would jump at each border between orders.
-  if (!HasVertex(model.fixed())) AddObservables(flows, model, arrays);
+  for (const Outcome& flow : flows) {
+    tabulator.AddRow(flow, arrays[kCoarseArray]);
+    AddObservables(flow, tabulator.Label(flow.leading), model, arrays);
+  }
   for (const auto& [coarse, fine] : pairs) {
     Outcome change = fine;
     if (fine.leading != coarse.leading) change = {fine.point, kUnresolved};
@@ -195,10 +203,13 @@ Outcomes::Outcomes(const pb::Model& model, const Arrays& arrays)
     : model_(model), coarse_(MapOf(model, arrays, kCoarseArray)) {
   arrays_[kCoarseArray] = arrays.at(kCoarseArray);
   for (const pb::Solver::Quantity& quantity : SolverOf(model.fixed()).observables()) {
-    const std::string name = kObservablePrefix + quantity.name();
-    if (!arrays.contains(name)) continue;
-    observables_.emplace_back(&quantity, TableIn(arrays, name, model.inputs_size() + 2));
-    arrays_[name] = arrays.at(name);
+    for (int label = kAllLabels; label < model.labels_size(); ++label) {
+      const std::string name = ObservableArray(quantity, label);
+      if (!arrays.contains(name)) continue;
+      observables_.push_back(
+          {&quantity, label, ObservableMap(TableIn(arrays, name, model.inputs_size() + 2))});
+      arrays_[name] = arrays.at(name);
+    }
   }
   if (!arrays.contains(kFineArray)) return;
   arrays_[kFineArray] = arrays.at(kFineArray);
@@ -232,9 +243,15 @@ Forecast Outcomes::At(const Point& point, bool unseen) const {
       .confidence = found.confidence,
       .stop = nearest.diverged ? stop : point.max_time,
       .reach = nearest.diverged ? found.reach : 0};
-  for (const auto& [quantity, map] : observables_) {
-    if (const auto value = map.At(position, unseen))
-      forecast.observables.emplace_back(quantity, *value);
+  for (const auto& [quantity, label, map] : observables_) {
+    if (label != kAllLabels && label != nearest.label) continue;
+    std::optional<ObservableMap::Forecast> own = map.At(position, unseen);
+    if (!own) continue;
+    if (label != kAllLabels) {
+      const double value = std::exp(own->value - forecast.stop);
+      own = {value, value * std::expm1(std::hypot(own->reach, forecast.reach))};
+    }
+    forecast.observables.emplace_back(quantity, *own);
   }
   return forecast;
 }

@@ -84,7 +84,12 @@ class Outcomes {
   Arrays arrays_;
   OutcomeMap coarse_;
   std::optional<OutcomeMap> fine_;
-  std::vector<std::pair<const pb::Solver::Quantity*, ObservableMap>> observables_;
+  struct Learnt {
+    const pb::Solver::Quantity* quantity;
+    int label;  // of the flows that it is from, if it is a multiple of their scale
+    ObservableMap map;
+  };
+  std::vector<Learnt> observables_;
 };
 
 }  // namespace frg

@@ -198,6 +198,64 @@ TEST_F(Pictures, ShowTheSusceptibilityOnTheWay) {
   ExpectError(Run("plot chi 1 --scale 0.001"), 2, "scale");
 }
 
+TEST_F(Pictures, ShowTheOrderedState) {
+  Succeed("submit --system triangular --u 2 --j 1.2 --mu 1.5 --mesh 12 --range 1");
+  // The phase of d+id winds twice, and its size has no node.
+  const std::vector<Rows> gap = Tables(Script("gap 1 --ordered"), "cells");
+  EXPECT_GT(std::ranges::min(gap.at(0), {}, [](auto& row) { return row[2]; })[2], 0.36);
+  Rows phases = gap.at(1);
+  std::ranges::sort(phases, {}, [](auto& row) { return std::atan2(row[1], row[0]); });
+  double winding = 0;
+  for (size_t i = 0; i < phases.size(); ++i)
+    winding += std::remainder(phases[(i + 1) % phases.size()][2] - phases[i][2], 2) / 2;
+  EXPECT_NEAR(std::abs(winding), 2, 1e-6);
+  for (const char* words : {"order 2", "bands 2", "dos 1", "edge 1 --diagonal", "amplitude 1"}) {
+    EXPECT_THAT(Script(words), HasSubstr("chiral d-wave SC"));
+    Succeed(absl::StrCat("plot ", words));
+  }
+  ExpectError(Run("plot dos 1 --temperature 1"), 2, "nothing orders");
+}
+
+TEST_F(Pictures, ShowContendersAndTheirPartners) {
+  Succeed("sweep --name js --system triangular --u 2 --j 0.8,1.2 --mu 1.5 --mesh 12 --range 1");
+  const Rows along = Tables(Script("flow 2 --orders sc_d,af"), "mode").at(0);
+  EXPECT_NEAR(along.back()[1], 36, 0.01);
+  EXPECT_NEAR(Tables(Script("channels js --orders af,sc_d"), "eigenvalues").at(0).at(0)[2], -36,
+              0.01);
+  EXPECT_NE(Tables(Script("gap 2"), "cells"), Tables(Script("gap 2 --partner 1"), "cells"));
+  ExpectError(Run("plot gap 2 --partner 2"), 2, "from 0 to 1");
+  ExpectError(Run("plot order 2 --contender fm"), 2, "no contender 'fm'");
+  // The spins of 120-degree order have one length and three directions.
+  const Rows spins = Tables(Script("order 2 --contender af"), "spins").at(0);
+  for (const std::vector<double>& spin : spins) {
+    const double cosine = (spin[2] * spins[0][2] + spin[3] * spins[0][3]) / 0.85 / 0.85;
+    EXPECT_NEAR(cosine, cosine > 0 ? 1 : -0.5, 1e-3);
+  }
+}
+
+TEST_F(Pictures, KeepTheLegsOfALadderApart) {
+  std::ofstream(files / "ladder.toml") << R"(
+    lattice = [[1]]
+    orbitals = { a = [0], b = [0] }
+    hopping = [{ between = ["a", "a"], cell = [1], value = -1 }, { between = ["b", "b"], cell = [1], value = -1 },
+               { between = ["a", "b"], cell = [0], value = -1 }]
+    interaction = [{ kind = "hubbard", value = 3 }])";
+  Succeed("submit --system ladder.toml --mesh 24 --range 1");
+  std::set<double> heights;
+  const std::vector<Rows> sites = Tables(Script("order 1"), "sites");
+  for (const std::vector<double>& site : sites.at(0)) heights.insert(site[1]);
+  EXPECT_THAT(heights, SizeIs(2));
+}
+
+TEST_F(Pictures, LeaveAGapWhereAnObservableIsAbsent) {
+  Succeed("sweep --name us --system square --u=-3,-2,0.1 --mu=-1,-1.5 --mesh 6 --range 0");
+  EXPECT_EQ(CountRows(Script("phase us --observable transition_temperature"), "cells"), 4);
+  EXPECT_EQ(CountRows(Script("phase us --observable transition_temperature --at mu=-1"), "branch"),
+            2);
+  ExpectError(Run("plot phase us --observable transition_temperature --at u=0.1"), 2,
+              "none of these");
+}
+
 TEST_F(Pictures, ColourStatesBySpinOrOrbital) {
   // Rashba's spins lie in the plane, at right angles to (sin kx, sin ky).
   const Rows spins = Tables(Script("fermi --system rashba --mu -2 --colour spin_y"), "cells").at(0);

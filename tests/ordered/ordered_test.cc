@@ -1,9 +1,6 @@
-// The transition temperature and the ordered state: against a separate solver, closed forms, and
-// the same physics written in other ways.
-#include <numbers>
-#include <random>
-
-#include "server/ordered/free_energy.h"
+// The transition temperature and the ordered state of flows: against a separate solver, closed
+// forms, and the same physics written in other ways.
+#include "absl/strings/str_replace.h"
 #include "server/ordered/ordered_state.h"
 #include "tests/unity/solve.h"
 
@@ -16,16 +13,16 @@ unity::Parameters Stopping(unity::Parameters parameters, double vstop) {
 }
 
 double TransitionOf(const unity::Parameters& parameters) {
-  return unity::Solve(parameters).soft.multiplets.at(0).transition_temperature;
+  return unity::Solve(parameters).soft.at(0).transition_temperature;
 }
 
 pb::OrderedState StateOf(const unity::Parameters& parameters, double share_of_transition = 0.1,
-                         bool holds_filling = false) {
+                         std::optional<double> filling = {}) {
   const unity::FlowResult flow = unity::Solve(parameters, {.softens_competitors = true});
-  const double temperature =
-      share_of_transition * flow.soft.multiplets.at(0).transition_temperature;
+  const double temperature = share_of_transition * flow.soft.at(0).transition_temperature;
   return FindOrderedState(*parameters.model(), flow.soft,
-                          {parameters.mu, temperature, holds_filling, 0.01});
+                          {parameters.mu, temperature, filling, 0.01})
+      .state;
 }
 
 class OrderedReference : public testing::TestWithParam<const char*> {};
@@ -76,7 +73,7 @@ TEST(Transition, OfAPlainLadderIsThatOfMeanFieldTheoryWithEachRegulator) {
   unity::Parameters parameters = unity::At("square", {{"u", -2}}, -1, 12, 0);
   const auto soft = [&](Regulator regulator) {
     parameters.regulator = regulator;
-    return unity::Solve(parameters, {.share_entries = false}).soft.multiplets.at(0);
+    return unity::Solve(parameters, {.share_entries = false}).soft.at(0);
   };
   const double transition = soft(Regulator::kTemperature).transition_temperature;
   for (const Regulator each : {Regulator::kTemperature, Regulator::kSharp, Regulator::kOmega}) {
@@ -89,7 +86,7 @@ TEST(Transition, IsAbsentWhereTheFlowHasOnlyPassedAPeak) {
   const unity::FlowResult flow =
       unity::Solve(Stopping(unity::At("square", {{"u", 2}}, -0.5, 12, 1), 3));
   ASSERT_TRUE(flow.diverged);
-  EXPECT_TRUE(flow.soft.multiplets.empty());
+  EXPECT_TRUE(flow.soft.empty());
 }
 
 TEST(OrderedState, WeakSWavePairingHasTheRatioOfBcs) {
@@ -112,88 +109,99 @@ TEST(OrderedState, SetsInAtTheTransitionTemperature) {
 TEST(OrderedState, AFixedFillingMovesMuAndGainsLess) {
   const unity::Parameters parameters = unity::At("square", {{"u", -4}}, -2, 12, 1);
   const pb::OrderedState open = StateOf(parameters);
-  const pb::OrderedState closed = StateOf(parameters, 0.1, /*holds_filling=*/true);
+  const pb::OrderedState closed =
+      StateOf(parameters, 0.1, OrThrow(parameters.system->States(parameters.values))->Filling(-2));
   EXPECT_EQ(open.mu(), -2);
   EXPECT_LT(closed.mu(), -2.005);
   EXPECT_LT(closed.condensation_energy(), open.condensation_energy());
 }
 
-TEST(OrderedState, DoesNotDependOnTheCell) {
+TEST(OrderedState, AnInsulatorKeepsItsGapAtAFixedFillingAndAnyTemperature) {
+  const unity::Parameters parameters =
+      unity::At("square", {{"u", 5}, {"tprime", -0.15}}, -0.42, 12, 1);
+  const pb::OrderedState open = StateOf(parameters);
+  ASSERT_GT(open.gap(), 0);
+  for (const double share : {0.1, 1e-4})
+    EXPECT_NEAR(StateOf(parameters, share, /*filling=*/1).gap() / open.gap(), 1, 0.01);
+}
+
+TEST(OrderedState, EachLegOfALadderHasItsOwnMoment) {
+  const System::Pointer ladder = Parsed(R"(
+    lattice = [[1]]
+    orbitals = { a = [0], b = [0] }
+    hopping = [{ between = ["a", "a"], cell = [1], value = -1 }, { between = ["b", "b"], cell = [1], value = -1 },
+               { between = ["a", "b"], cell = [0], value = -1 }]
+    interaction = [{ kind = "hubbard", value = 3 }])");
+  EXPECT_THAT(StateOf(unity::At(ladder, {}, 0, 24, 1)).moment(),
+              testing::AllOf(testing::Gt(0.1), testing::Lt(1)));
+}
+
+TEST(OrderedState, HardlyDependsOnVstop) {
+  const unity::Parameters parameters = unity::At("square", {{"u", 3}}, 0, 12, 1);
+  EXPECT_NEAR(StateOf(Stopping(parameters, 16)).gap() / StateOf(Stopping(parameters, 128)).gap(), 1,
+              0.01);
+}
+
+// The larger cell holds `cells` of the smaller.
+void ExpectTheSameState(const pb::OrderedState& small, const pb::OrderedState& large, int cells) {
+  EXPECT_EQ(large.description(),
+            absl::StrReplaceAll(small.description(), {{absl::StrCat("number ", small.chern()),
+                                                       absl::StrCat("number ", large.chern())}}));
+  EXPECT_EQ(large.state(), small.state());
+  EXPECT_EQ(std::abs(large.chern()), std::abs(small.chern()));
+  EXPECT_NEAR(large.gap(), small.gap(), 0.02 * small.gap());
+  EXPECT_NEAR(large.moment(), small.moment(), 0.02 * small.moment());
+  EXPECT_NEAR(large.condensation_energy() / small.condensation_energy() / cells, 1, 0.03);
+}
+
+TEST(OrderedState, OfAMagnetDoesNotDependOnTheCell) {
   const pb::OrderedState small = StateOf(Stopping(unity::At("square", {{"u", 3}}, 0, 12, 1), 32));
+  EXPECT_THAT(small.broken(),
+              testing::ElementsAre("spin_rotation", "translation", "time_reversal"));
   const System::Pointer doubled = Parsed(R"(
     lattice = [[1, 1], [1, -1]]
     orbitals = { a = [0, 0], b = [1.5, -0.5] }
     hopping = [{ neighbour = 1, value = -1 }]
     interaction = [{ kind = "hubbard", value = 3 }])");
-  const pb::OrderedState large = StateOf(Stopping(unity::At(doubled, {}, 0, 12, 0.71), 32));
-  EXPECT_EQ(large.state(), small.state());
-  EXPECT_NEAR(large.gap() / small.gap(), 1, 0.02);
-  EXPECT_NEAR(large.condensation_energy() / small.condensation_energy(), 2, 0.06);
+  ExpectTheSameState(small, StateOf(Stopping(unity::At(doubled, {}, 0, 12, 0.71), 32)), 2);
 }
 
-// Haldane's pattern: imaginary hoppings between second neighbours, opposite on the two sublattices.
-TEST(OrderedState, HaldanesCurrentsHaveChernNumberOneForEachSpin) {
-  const Model model = OrThrow(OrThrow(BuiltInSystem("honeycomb"))->Evaluate({}));
-  const std::vector<Bond> bonds = OrThrow(model.lattice.BondsWithin(1.01));
-  orders::Amplitudes currents;
-  for (const Bond& bond : bonds) {
-    const Eigen::Vector3d along = model.lattice.Along(bond);
-    if (bond.from != bond.to || along.norm() < 0.5) continue;
-    const Complex power = std::pow(Complex(along.x(), along.y()), 3);
-    Eigen::MatrixXcd matrix = Eigen::MatrixXcd::Zero(2, 2);
-    matrix(bond.from, bond.to) =
-        Complex(0, bond.from == 0 ? 1 : -1) * (power.real() + power.imag());
-    orders::AddTo(currents, bond.cell, matrix);
-  }
-  const orders::SoftModes modes{{{.label = "loop_current",
-                                  .has_spin = false,
-                                  .stiffness = 0.3,
-                                  .transition_temperature = 0.3,
-                                  .arms = {{.parts = {currents}}}}}};
-  const pb::OrderedState state = FindOrderedState(model, modes, {0, 0.02, false, 0.01});
-  EXPECT_EQ(state.state(), "single");
-  // Haldane 1988: the gap is 6 sqrt(3) t2 at K, and 2 t at M.
-  const double second_hopping = state.amplitude() / std::sqrt(12);
-  EXPECT_NEAR(state.gap(), std::min(2.0, 6 * std::numbers::sqrt3 * second_hopping), 1e-3);
-  EXPECT_EQ(std::abs(state.chern()), 2);
+TEST(OrderedState, OfChiralPairsDoesNotDependOnTheCell) {
+  const pb::OrderedState small =
+      StateOf(Stopping(unity::At("triangular", {{"u", 2}, {"j", 1.2}}, 1.5, 12, 1), 36));
+  EXPECT_THAT(small.description(), HasSubstr("lowers the point group C6v to C6"));
+  const System::Pointer rectangular = Parsed(R"toml(
+    lattice = [[1, 0], [0, "sqrt(3)"]]
+    orbitals = { a = [0, 0], b = [0.5, 0.5] }
+    hopping = [{ neighbour = 1, value = -1 }]
+    interaction = [{ kind = "hubbard", value = 2 }, { kind = "exchange", neighbour = 1, value = 1.2 }])toml");
+  ExpectTheSameState(small, StateOf(Stopping(unity::At(rectangular, {}, 1.5, 12, 1), 36)), 2);
 }
 
-TEST(OrderedState, NoPointOfAScanLiesBelowTheMinimumOfARandomDoublet) {
-  const Model model = OrThrow(OrThrow(BuiltInSystem("square"))->Evaluate({}));
-  std::mt19937 random(3);
-  std::normal_distribution<double> normal;
-  for (int trial = 0; trial < 4; ++trial) {
-    orders::Wave doublet{.is_pair = true, .parts = {{}, {}}};
-    for (orders::Amplitudes& mode : doublet.parts) {
-      for (const Cell cell : {Cell{}, Cell{{1, 0, 0}}, Cell{{0, 1, 0}}, Cell{{1, 1, 0}}}) {
-        mode[cell] = mode[-cell] = Eigen::MatrixXcd::Constant(1, 1, normal(random));
-      }
-    }
-    const orders::SoftModes modes{{{"sc", "", false, 0.25, 0.3, {doublet}}}};
-    const double mu = normal(random);
-    const MeanField field(model, mu, modes.multiplets);
-    ASSERT_EQ(field.count(), 4);
-    FreeEnergy energy(field, CutZone(field, field.normal, 2, 0.3, 100'000), 0.05, false);
-    double lowest = 0;
-    for (int point = 0; point < 300; ++point) {
-      const Eigen::VectorXd phi = Eigen::VectorXd::NullaryExpr(4, [&] { return normal(random); });
-      lowest = std::min(lowest, energy(0.1 * (1 + point % 10) * phi.normalized()).value);
-    }
-    const pb::OrderedState found = FindOrderedState(model, modes, {mu, 0.05, false, 0.01});
-    EXPECT_LT(lowest, 0) << trial;
-    EXPECT_GT(found.condensation_energy(), -0.99 * lowest) << trial;
-  }
+// A phase from cell to cell moves the pairs to q = (1/3, 1/6) or its negative.
+TEST(OrderedState, DoesNotDependOnTheGauge) {
+  const auto state = [](double turns, double u, double mu) {
+    const System::Pointer system = Parsed(R"toml(
+      parameters = { a = 0, u = 0 }
+      lattice = [[1, 0], [0, 1]]
+      orbitals = { s = [0, 0] }
+      hopping = [
+        { between = ["s", "s"], cell = [1, 0], value = "-cos(4 * pi * a)", imaginary = "-sin(4 * pi * a)" },
+        { between = ["s", "s"], cell = [0, 1], value = "-cos(2 * pi * a)", imaginary = "-sin(2 * pi * a)" }]
+      interaction = [{ kind = "hubbard", value = "u" }])toml");
+    return StateOf(Stopping(unity::At(system, {{"a", turns}, {"u", u}}, mu, 12, 1), 32));
+  };
+  ExpectTheSameState(state(0, -3, -1), state(1.0 / 12, -3, -1), 1);
+  ExpectTheSameState(state(0, 3, 0), state(1.0 / 12, 3, 0), 1);
 }
 
-TEST(OrderedState, AWaveThatNeedsAHugeCellIsRefused) {
-  const Model model = OrThrow(OrThrow(BuiltInSystem("square"))->Evaluate({}));
-  const orders::Wave wave{.q = {0.5, 23 / 50.0, 0},
-                          .parts = {{{Cell{}, Eigen::MatrixXcd::Ones(1, 1)}}}};
-  const absl::Status status = Guarded([&] {
-    FindOrderedState(model, {{{"sdw", "", true, 0.3, 0.1, {wave}}}}, {0, 0.01, false, 0.01});
-    return absl::OkStatus();
-  });
-  EXPECT_THAT(MessageOf(status), HasSubstr("needs a cell of 50"));
+TEST(OrderedState, OfKagomesBondOrderHasThreeWavesAndAJump) {
+  const pb::OrderedState state = StateOf(unity::At("kagome", {{"u", 4}, {"v1", 1}}, 0, 12, 1));
+  EXPECT_EQ(state.state(), "multi_q");
+  EXPECT_EQ(state.wave_vectors_size(), 3);
+  EXPECT_EQ(state.cells(), 4);
+  EXPECT_THAT(state.broken(), testing::ElementsAre("translation"));
+  EXPECT_THAT(state.notes(), testing::Contains(HasSubstr("of first order")));
 }
 
 }  // namespace

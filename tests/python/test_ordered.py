@@ -67,3 +67,68 @@ def test_a_system_may_use_names_that_later_solvers_brought(client):
     flow = client.submit(system=system, mu=-1, **COARSE)
     with pytest.raises(frgd.InvalidInput, match="a parameter gap, .* rename it"):
         client.order(flow)
+
+
+def test_a_surrogate_of_flows_gives_the_transition_temperature(client):
+    point = {"system": "square", "mu": -1, "mesh": 6, "range": 0}
+    model = client.train(client.sweep(**point, u=frgd.Range(-4, -2, 16)), steps=20)
+    found = client.predict(model, u=-2.9, surrogate_only=True).observables
+    truth = client.submit(**point, u=-2.9).observables["transition_temperature"]["value"]
+    error = abs(found["transition_temperature"] - truth)
+    assert error < found["transition_temperature_spread"] < 0.02 * truth
+
+
+def test_a_phase_separation_has_no_uniform_state_at_its_filling(client):
+    flow = client.submit(system="square", u=2, v1=-1.2, j=-1, filling=0.9, **COARSE)
+    assert flow.leading == "phase_separation"
+    state = client.order(flow)
+    assert state.state == "normal"
+    assert "separates" in state.notes[0]
+
+
+def test_contenders_run_along_the_flow_to_their_values_at_the_stop(client):
+    point = {"system": "square", "tprime": -0.25, "mu": -1, "mesh": 12, "range": 2}
+    flow = client.submit(**point, keep="summary")
+    arrays = client.arrays(flow, "contenders", snapshots=5)
+    for contender in flow.contenders:
+        assert flow.lowest[contender["name"]] == contender["eigenvalue"]
+        for name in ("eigenvalue", "susceptibility"):
+            assert arrays[f"contenders/{contender['name']}/{name}"][-1] == pytest.approx(
+                contender[name], rel=2e-3
+            )
+    # A flow that ends on the way has there what the longer one passes.
+    earlier = client.submit(**point, scale_min=float(arrays["scales"][3]))
+    (pairs,) = [each for each in earlier.contenders if each["order"] == "sc_d"]
+    for name in ("eigenvalue", "susceptibility"):
+        assert arrays[f"contenders/pairing_sc_d/{name}"][3] == pytest.approx(pairs[name], rel=0.01)
+    assert arrays["contenders/pairing_sc_p/eigenvectors"].shape == (2, 13)
+    with pytest.raises(frgd.InvalidInput, match="its solver derives contenders"):
+        client.arrays(flow, "edge")
+
+
+def test_the_pictures_of_s_wave_pairs_have_their_closed_forms(client):
+    job = client.submit(solver="ordered", system="square", u=-2.5, mu=-2, **COARSE)
+    delta = job.ordered_state["gap"] / 2
+    arrays = client.arrays(job, "gap", "density_of_states", "bands", "edge")
+    assert arrays["gap/gap"][:, 3] == pytest.approx(delta, rel=0.01)
+    energies, ordered, normal = (
+        arrays[f"density_of_states/{name}"]
+        for name in ("energies", "density_of_states", "normal_density_of_states")
+    )
+    assert normal[120] == pytest.approx(2 * 0.10925, rel=0.01)  # K(k^2 = 3/4) / 2 pi^2
+    assert ordered[abs(energies) < 0.5 * delta].max() < 1e-3
+    both = (ordered + ordered[::-1]) / (normal + normal[::-1])
+    assert both[40] == pytest.approx(2 / np.sqrt(3), rel=0.02)  # at twice the gap
+    assert abs(arrays["bands/bands"][:, 1]).min() == pytest.approx(delta, rel=0.01)
+    inside = abs(arrays["edge/energies"]) < 0.5 * delta
+    weights = arrays["edge/spectral_weight"]
+    assert weights[:, :, inside].max() < 0.1 * weights.max()
+    assert client.arrays(job)["field"].shape[1] == 11
+
+
+def test_chiral_pairs_have_as_many_edge_states_as_their_chern_number(client):
+    job = client.submit(solver="ordered", system="triangular", u=2, j=1.2, mu=1.5, **COARSE)
+    weights = client.arrays(job, "edge")["edge/spectral_weight"]
+    at_mu = weights[0, :, weights.shape[2] // 2]
+    peaks = (at_mu > np.roll(at_mu, 1)) & (at_mu > np.roll(at_mu, -1)) & (at_mu > at_mu.max() / 5)
+    assert peaks.sum() == 2

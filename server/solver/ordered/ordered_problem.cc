@@ -3,6 +3,7 @@
 #include "common/numbers.h"
 #include "common/stop.h"
 #include "server/ordered/ordered_state.h"
+#include "server/ordered/pictures.h"
 #include "server/solver/unity/unity_problem.h"
 #include "server/system/parameter_values.h"
 
@@ -11,11 +12,12 @@ namespace {
 
 constexpr const char* kOrderedName = "ordered";
 // Raise this whenever the same parameters give other numbers, also through the flow.
-constexpr int kOrderedVersion = 1;
+constexpr int kOrderedVersion = 2;
 
 // What it has beyond the description of the flow's solver. Tolerances are those of a flow's scale.
 constexpr const char* kOrderedDescription = R"pb(
   help: "The mean-field state below the transition of a truncated-unity flow"
+  derived: [ "pattern", "gap", "bands", "density_of_states", "edge", "diagonal_edge" ]
   parameters {
     name: "temperature"
     label: "T"
@@ -39,6 +41,14 @@ constexpr const char* kOrderedDescription = R"pb(
     tolerance: 0.3333
   }
   observables {
+    name: "moment"
+    help: "The largest spin moment of an atom"
+    unit: "μB"
+    tolerance: 0.3333
+    negligible: 0.001
+  }
+  observables { name: "z2" label: "Z2" help: "With a gap and time reversal" negligible: 0.5 }
+  observables {
     name: "chern"
     label: "|Chern number|"
     help: "Its size, where there is a gap"
@@ -46,12 +56,30 @@ constexpr const char* kOrderedDescription = R"pb(
   }
 )pb";
 
+const pb::Solver& OrderedDescription() {
+  static const auto* const description = [] {
+    auto* const both = new pb::Solver(UnitySolver().description);
+    both->clear_vertex();
+    both->clear_derived();
+    both->MergeFrom(Description({kOrderedName, kOrderedVersion}, kOrderedDescription));
+    return both;
+  }();
+  return *description;
+}
+
+std::shared_ptr<const Model> ModelAt(const pb::Parameters& parameters, const System& system) {
+  return OrThrow(
+      system.SharedModel(OrThrow(GivenValues(WithoutOwnValues(OrderedDescription(), parameters)))));
+}
+
 void SetObservables(pb::Flow& summary) {
   const pb::OrderedState& state = summary.ordered_state();
   auto& observables = *summary.mutable_observables();
   observables["amplitude"].set_value(state.amplitude());
   observables["condensation_energy"].set_value(state.condensation_energy());
   observables["gap"].set_value(state.gap());
+  observables["moment"].set_value(state.moment());
+  if (state.has_z2()) observables["z2"].set_value(state.z2());
   if (state.has_chern()) observables["chern"].set_value(std::abs(state.chern()));
 }
 
@@ -102,13 +130,16 @@ class OrderedProblem final : public Problem {
     Solution solution;
     pb::Flow& summary = solution.summary;
     *summary.mutable_observables() = flow.summary.observables();
-    summary.set_leading(flow.soft.multiplets.empty() ? kNoOrder : flow.summary.leading());
+    summary.set_leading(flow.soft.empty() ? kNoOrder : flow.summary.leading());
     summary.set_filling(flow.summary.filling());
     pb::OrderedState& state = *summary.mutable_ordered_state();
     state.set_state(kNormalState);
-    if (!flow.soft.multiplets.empty()) {
-      FRG_ASSIGN_OR_RETURN(
-          state, Stoppable(Until(options.stop), [&] { return StateOf(std::move(flow.soft)); }));
+    if (!flow.soft.empty()) {
+      FRG_ASSIGN_OR_RETURN(const ordered::OrderedResult found,
+                           Stoppable(Until(options.stop), [&] { return StateOf(flow.soft); }));
+      state = found.state;
+      for (const auto& [name, array] : found.arrays)
+        (*solution.details.mutable_arrays())[name] = array.ToMessage();
     }
     if (flow.summary.has_note()) state.add_notes(flow.summary.note());
     SetObservables(summary);
@@ -116,15 +147,14 @@ class OrderedProblem final : public Problem {
   }
 
  private:
-  absl::StatusOr<pb::OrderedState> StateOf(orders::SoftModes soft) const {
+  absl::StatusOr<ordered::OrderedResult> StateOf(const orders::SoftModes& soft) const {
     const pb::Parameters flow = flow_->Parameters();
-    FRG_ASSIGN_OR_RETURN(const ParameterValues values,
-                         GivenValues(WithoutOwnValues(UnitySolver().description, flow)));
-    FRG_ASSIGN_OR_RETURN(const auto model, own_.system->SharedModel(values));
-    const double temperature =
-        own_.temperature.value_or(soft.multiplets[0].transition_temperature / 10);
-    return ordered::FindOrderedState(*model, std::move(soft),
-                                     {flow.mu(), temperature, own_.holds_filling, flow.accuracy()});
+    const double temperature = own_.temperature.value_or(soft[0].transition_temperature / 10);
+    return ordered::FindOrderedState(
+        *ModelAt(Parameters(), *own_.system), soft,
+        {flow.mu(), temperature,
+         own_.holds_filling ? std::optional(flow_->Value("filling")) : std::nullopt,
+         flow.accuracy()});
   }
 
   ProblemPtr flow_;
@@ -144,18 +174,23 @@ absl::StatusOr<ProblemPtr> ResolveOrderedProblem(const pb::Parameters& requested
   of_flow.clear_solver();
   ClearParameter(of_flow, "temperature");
   ClearParameter(of_flow, "hold_filling");
-  FRG_ASSIGN_OR_RETURN(ProblemPtr flow, UnitySolver().resolve(of_flow, system));
+  FRG_ASSIGN_OR_RETURN(ProblemPtr flow, ResolveUnityProblem(of_flow, system));
   return std::make_shared<OrderedProblem>(std::move(flow),
                                           OrderedProblem::Own{system, temperature, hold == 1});
+}
+
+Named<SmallArray> DerivePicture(const std::string& group, const pb::Flow& flow,
+                                const System::Pointer& system) {
+  const std::shared_ptr<const Model> model = ModelAt(flow.parameters(), *system);
+  return ordered::PictureOf(group, *model, ordered::Condensate::Of(flow, *model), flow);
 }
 
 }  // namespace
 
 Solver OrderedSolver() {
-  pb::Solver description = UnitySolver().description;
-  description.clear_vertex();
-  description.MergeFrom(Description({kOrderedName, kOrderedVersion}, kOrderedDescription));
-  return {description, ResolveOrderedProblem};
+  return {.description = OrderedDescription(),
+          .resolve = ResolveOrderedProblem,
+          .derive = DerivePicture};
 }
 
 }  // namespace frg

@@ -8,5 +8,6 @@ add_library(frg_unity ${kernels}
   equation/shared_map.cc
   loops/band_grid.cc loops/grid_loops.cc loops/grid_propagator.cc loops/line_batch.cc loops/line_propagator.cc
   loops/line_rule.cc loops/loop_sums.cc loops/loop_table.cc loops/small_algebra.cc
-  results/arrays.cc results/orders.cc results/shapes.cc results/spectrum.cc results/transition.cc)
+  results/arrays.cc results/contenders.cc results/multiplets.cc results/orders.cc results/projection.cc
+  results/shapes.cc results/spectrum.cc results/transition.cc)
 target_link_libraries(frg_unity PUBLIC frg_orders frg_solver)

@@ -64,10 +64,13 @@ class FlowRun {
     for (int channel = 0; channel < std::ssize(layout_.channels()); ++channel) {
       result_.lowest.push_back(LowestAnywhere(channel));
     }
+    orders::Namer namer = NamerOf(parameters_);
+    std::vector<Order> orders = FindOrders(namer, layout_, state_);
+    result_.contenders =
+        Measure(FindContenders(namer, layout_, state_, orders), parameters_, layout_, shared_.loops,
+                state_, result_.final_scale, /*along_the_flow=*/options_.on_frame != nullptr);
     if (result_.diverged) {
-      orders::Namer namer(*parameters_.model(), parameters_.mu, parameters_.level->bands,
-                          *parameters_.level->skeleton);
-      result_.orders = FindOrders(namer, layout_, state_);
+      result_.orders = std::move(orders);
       const bool follower_leads = followers_ != nullptr && LetFollowersLead(namer);
       AddSoftModes(follower_leads);
     }
@@ -111,14 +114,10 @@ class FlowRun {
                follower_leads ? followers_->loops : shared_.loops, result_.orders[0], stop, lowest);
     if (!leader) return;
     const double close = std::max(lowest, kCloseCompetitor * leader->transition_temperature);
-    std::vector<orders::SoftMultiplet>& multiplets = result_.soft.multiplets;
-    multiplets.push_back(*std::move(leader));
+    result_.soft.push_back(*std::move(leader));
     for (size_t i = 1; options_.softens_competitors && i < result_.orders.size(); ++i) {
       auto competitor = Soften(parameters_, layout_, shared_.loops, result_.orders[i], stop, close);
-      if (competitor) multiplets.push_back(*std::move(competitor));
-    }
-    if (const BondOperation* reversal = TimeReversal(layout_.operations())) {
-      result_.soft.time_reversal = reversal->operation;
+      if (competitor) result_.soft.push_back(*std::move(competitor));
     }
   }
 

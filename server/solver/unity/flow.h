@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "server/orders/soft_modes.h"
 #include "server/solver/unity/parameters.h"
-#include "server/solver/unity/results/orders.h"
+#include "server/solver/unity/results/contenders.h"
 #include "server/solver/unity/tables.h"
 
 namespace frg::unity {
@@ -34,7 +34,8 @@ struct FlowResult {
 
   bool diverged = false;
   double final_scale = 0;
-  std::vector<Order> orders;   // the instability, then its competitors; none without a divergence
+  std::vector<Order> orders;  // the instability, then its competitors; none without a divergence
+  std::vector<Contender> contenders;
   orders::SoftModes soft;      // none if the leading order has no transition
   std::vector<double> lowest;  // each channel's lowest eigenvalue at the stop, as in Channels()
   std::string group;           // such as "C4v"

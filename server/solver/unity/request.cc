@@ -114,9 +114,27 @@ pb::Flow SummaryOf(const FlowResult& flow, const System& system) {
   for (size_t channel = 0; channel < flow.lowest.size(); ++channel) {
     (*summary.mutable_lowest())[Channels(system.spin_orbit())[channel].name] = flow.lowest[channel];
   }
+  for (const Contender& contender : flow.contenders)
+    (*summary.mutable_lowest())[contender.key] = contender.eigenvalue;
   if (!flow.orders.empty()) SetInstability(flow.orders[0], system, *summary.mutable_instability());
   for (size_t i = 1; i < flow.orders.size(); ++i) summary.add_competing(flow.orders[i].name.label);
   return summary;
+}
+
+pb::Flow DetailsOf(const FlowResult& flow, const System& system) {
+  pb::Flow details;
+  for (const Contender& contender : flow.contenders) {
+    pb::Contender& message = *details.add_contenders();
+    message.set_name(contender.key);
+    message.set_order(contender.name.label);
+    SetInstability(contender, system, *message.mutable_mode());
+    message.set_eigenvalue(contender.eigenvalue);
+    message.set_susceptibility(contender.susceptibility);
+    if (contender.length) message.set_correlation_length(*contender.length);
+    message.set_length_is_lower_bound(contender.length_is_lower_bound);
+    (*details.mutable_arrays())[contender.loops.first] = contender.loops.second.ToMessage();
+  }
+  return details;
 }
 
 }  // namespace frg::unity

@@ -16,5 +16,6 @@ pb::Parameters ToMessage(const Parameters& parameters);
 
 // All but the filling.
 pb::Flow SummaryOf(const FlowResult& flow, const System& system);
+pb::Flow DetailsOf(const FlowResult& flow, const System& system);
 
 }  // namespace frg::unity

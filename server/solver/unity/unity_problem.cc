@@ -88,13 +88,14 @@ class UnityProblem final : public Problem {
         unity::FlowResult flow,
         SolveFlow(parameters_, dynamic_cast<const unity::Tables&>(tables), flow_options));
     Solution solution{.summary = SummaryOf(flow, *parameters_.system),
+                      .details = DetailsOf(flow, *parameters_.system),
                       .knots = std::move(flow.knots),
                       .last = std::move(flow.state)};
     solution.summary.set_filling(Value("filling"));
     std::vector<std::string> notes;
-    if (!flow.soft.multiplets.empty()) {
+    if (!flow.soft.empty()) {
       (*solution.summary.mutable_observables())["transition_temperature"].set_value(
-          flow.soft.multiplets[0].transition_temperature);
+          flow.soft[0].transition_temperature);
     } else if (flow.diverged) {
       notes.emplace_back(
           "This order has no transition temperature above scale_min, so the flow may only have "
@@ -175,6 +176,7 @@ constexpr const char* kUnityDescription = R"pb(
   help: "Truncated unity: any lattice, with several orbitals and spin-orbit coupling"
   takes_system: true
   vertex: "couplings"
+  derived: "contenders"
   parameters { name: "mu" label: "μ" help: "Chemical potential (default 0)" }
   parameters { name: "filling" label: "electrons per cell" help: "Or electrons per cell" }
   parameters {
@@ -233,6 +235,8 @@ const pb::Solver& UnityDescription() {
   return *description;
 }
 
+}  // namespace
+
 absl::StatusOr<ProblemPtr> ResolveUnityProblem(const pb::Parameters& requested,
                                                const System::Pointer& system) {
   FRG_ASSIGN_OR_RETURN(unity::Parameters parameters, unity::CompleteParameters(requested, system));
@@ -258,8 +262,6 @@ absl::StatusOr<ProblemPtr> ResolveUnityProblem(const pb::Parameters& requested,
     return problem;
   });
 }
-
-}  // namespace
 
 Solver UnitySolver() { return {UnityDescription(), ResolveUnityProblem, UnitySpaceOf}; }
 

@@ -9,4 +9,7 @@ inline constexpr const char* kUnitySolver = "unity";
 
 Solver UnitySolver();
 
+absl::StatusOr<ProblemPtr> ResolveUnityProblem(const pb::Parameters& requested,
+                                               const System::Pointer& system);
+
 }  // namespace frg

@@ -9,6 +9,7 @@
 #include "server/solver/unity/frame_format.h"
 #include "server/solver/unity/request.h"
 #include "server/solver/unity/results/arrays.h"
+#include "server/solver/unity/results/contenders.h"
 #include "server/solver/unity/results/spectrum.h"
 #include "server/system/canonical.h"
 
@@ -82,8 +83,13 @@ class UnitySpace final : public StateSpace {
   }
 
   Named<SmallArray> OrderArrays(absl::Span<const float> frame,
-                                const ModeChoice& /*choice*/) const override {
-    return arrays_.Of(frame);
+                                const ModeChoice& choice) const override {
+    return arrays_.Of(frame, choice);
+  }
+
+  Named<SmallArray> Derive(const std::string& /*group*/,
+                           const Snapshots& snapshots) const override {
+    return unity::ContendersAlong(parameters_, layout_, Size(), snapshots);
   }
 
  private:

@@ -197,6 +197,25 @@ void Layout::Store(Pair pair, int star, const Eigen::MatrixXcd& matrix, float* e
   }
 }
 
+Eigen::VectorXf Layout::Weights(Pair pair, int star, const Eigen::MatrixXcd& vectors) const {
+  const Eigen::VectorXcd phases = MidpointPhases(star);
+  Eigen::VectorXf weights = Eigen::VectorXf::Zero(entries(pair));
+  for (const Block& block : blocks_[pair]) {
+    for (const auto& vector : vectors.colwise()) {
+      std::vector<Complex> parts(block.size());
+      for (int i = 0; i < block.size(); ++i) {
+        for (const auto& [b, weight] : block.basis[i])
+          parts[i] += std::conj(weight * phases[b]) * vector[b];
+      }
+      block.ForEachEntry([&](int entry, int row, int column, Complex unit) {
+        weights[block.first_entry + entry] += static_cast<float>(
+            (row == column ? 1 : 2) * (std::conj(parts[row]) * unit * parts[column]).real());
+      });
+    }
+  }
+  return weights / vectors.cols();
+}
+
 void Layout::Symmetrise(Pair pair, int star, Eigen::MatrixXcd& matrix) const {
   if (stars_[star].size == std::ssize(movers_)) return;
   Eigen::MatrixXcd sum = matrix;

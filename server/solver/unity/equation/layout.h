@@ -90,6 +90,9 @@ class Layout {
   // at the first one's first q, in a state.
   void Store(Pair pair, int star, const Eigen::MatrixXcd& matrix, float* entries) const;
 
+  // Weights on such entries that add up to the mean of v+ W v over the columns v of `vectors`.
+  Eigen::VectorXf Weights(Pair pair, int star, const Eigen::MatrixXcd& vectors) const;
+
   // Takes the mean of a matrix over the operations that keep its q.
   void Symmetrise(Pair pair, int star, Eigen::MatrixXcd& matrix) const;
 

@@ -42,8 +42,9 @@ Floats LoopTable::SumOnGrid(double frequency) const {
 }
 
 const PoleLoops& LoopTable::At(int pole) const {
-  const PoleLoops* above = pole > top_ ? &At(pole - 1) : nullptr;
   Pole& entry = poles_.at(pole - top_);
+  if (entry.is_summed) return entry.loops;
+  const PoleLoops* above = pole > top_ ? &At(pole - 1) : nullptr;
   tbb::collaborative_call_once(entry.once, [&] {
     const double frequency = Frequency(pole);
     if (cells_) {
@@ -56,6 +57,7 @@ const PoleLoops& LoopTable::At(int pole) const {
     }
     bytes_ +=
         entry.loops.values.size() * sizeof(float) + entry.loops.lines.capacity() * sizeof(LineSize);
+    entry.is_summed = true;
   });
   return entry.loops;
 }

@@ -36,6 +36,7 @@ class LoopTable {
  private:
   struct Pole {
     tbb::collaborative_once_flag once;
+    std::atomic<bool> is_summed = false;
     PoleLoops loops;
   };
 

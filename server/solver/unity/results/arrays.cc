@@ -3,31 +3,21 @@
 #include <Eigen/LU>
 #include <algorithm>
 
+#include "server/solver/unity/results/contenders.h"
 #include "server/solver/unity/results/shapes.h"
 #include "server/solver/unity/results/spectrum.h"
 
 namespace frg::unity {
-namespace {
-
-SmallArray Rows(size_t rows, size_t columns) {
-  return {{static_cast<uint32_t>(rows), static_cast<uint32_t>(columns)}};
-}
-
-void AppendComplex(Complex x, SmallArray& array) {
-  array.values.insert(array.values.end(), {x.real(), x.imag()});
-}
-
-}  // namespace
 
 Named<SmallArray> FrameArrays::Axes() const {
   const Lattice& lattice = layout_.lattice();
-  SmallArray vectors = Rows(dimension_, dimension_);
+  SmallArray vectors = SmallArray::Table(dimension_, dimension_);
   for (uint32_t i = 0; i < dimension_; ++i) Append(lattice.vectors.col(i), vectors);
-  SmallArray positions = Rows(lattice.size(), dimension_);
+  SmallArray positions = SmallArray::Table(lattice.size(), dimension_);
   for (const Orbital& orbital : lattice.orbitals) Append(orbital.position, positions);
-  SmallArray atoms = Rows(responses_.positions().size(), dimension_);
+  SmallArray atoms = SmallArray::Table(responses_.positions().size(), dimension_);
   for (const Eigen::Vector3d& position : responses_.positions()) Append(position, atoms);
-  SmallArray bonds = Rows(layout_.bonds().size(), 2 + dimension_);
+  SmallArray bonds = SmallArray::Table(layout_.bonds().size(), 2 + dimension_);
   for (const auto& [from, to, cell] : layout_.bonds().all()) {
     bonds.values.insert(bonds.values.end(), {1.0 * from, 1.0 * to});
     Append(cell.vector(), bonds);
@@ -40,7 +30,7 @@ Named<SmallArray> FrameArrays::Axes() const {
     Append(ReciprocalVectors(lattice) * IntoFirstZone(lattice, point), cartesian);
   }
   const std::vector<Eigen::Vector3d> corners = ZoneOutline(lattice);
-  SmallArray zone = Rows(corners.size(), dimension_);
+  SmallArray zone = SmallArray::Table(corners.size(), dimension_);
   for (const Eigen::Vector3d& corner : corners) Append(corner, zone);
   return {{"lattice", vectors},
           {"positions", positions},
@@ -51,7 +41,7 @@ Named<SmallArray> FrameArrays::Axes() const {
           {"zone", zone}};
 }
 
-Named<SmallArray> FrameArrays::Of(absl::Span<const float> frame) const {
+Named<SmallArray> FrameArrays::Of(absl::Span<const float> frame, const ModeChoice& choice) const {
   const Floats state = layout_.StateOf(frame);
   Named<SmallArray> arrays;
   for (int channel = 0; channel < std::ssize(layout_.channels()); ++channel) {
@@ -67,18 +57,37 @@ Named<SmallArray> FrameArrays::Of(absl::Span<const float> frame) const {
     AddSusceptibility(frame, observable, arrays);
   }
   AddPath(frame, arrays);
-  const Multiplet order = LeadingMultiplet(layout_, state);
-  SmallArray vectors = Rows(order.degeneracy(), layout_.bonds().size());
-  vectors.complex = true;
-  for (Complex x : order.eigenvectors.reshaped()) AppendComplex(x, vectors);
-  SmallArray q{{dimension_}};
-  Append(order.q, q);
-  arrays.insert(arrays.end(),
-                {{"eigenvectors", vectors},
-                 {"eigenvector_q", q},
-                 {"gap", Gap(state)},
-                 {"pattern", Pattern(layout_.channels()[order.channel].pair, order)}});
+  const Multiplet mode = Chosen(state, choice);
+  const bool shows_gap = !choice.contender.empty() && mode.channel == 0 && mode.star == 0;
+  arrays.insert(
+      arrays.end(),
+      {{"eigenvectors", EigenvectorsOf(mode)},
+       {"eigenvector_channel", SmallArray::List({1.0 * mode.channel})},
+       {"eigenvector_q", SmallArray::List({mode.q.data(), mode.q.data() + dimension_})},
+       {"gap", shows_gap ? Gap(mode.eigenvectors.col(choice.partner))
+                         : Gap(LowestMultiplet(layout_, state, 0, 0).eigenvectors.col(0))}});
+  const Channel& channel = layout_.channels()[mode.channel];
+  const orders::Wave wave =
+      WaveOf(layout_, channel.pair, mode.q, mode.eigenvectors.col(choice.partner));
+  const auto model = parameters_.model();
+  std::ranges::move(
+      orders::PatternArrays(
+          "pattern", *model,
+          PatternOnLattice(*model, wave, channel.name == std::string_view("spin"),
+                           orders::CellsToDraw(static_cast<int>(dimension_), {wave}))),
+      std::back_inserter(arrays));
   return arrays;
+}
+
+Multiplet FrameArrays::Chosen(const Floats& state, const ModeChoice& choice) const {
+  Multiplet mode = choice.contender.empty()
+                       ? LeadingMultiplet(layout_, state)
+                       : ContenderNamed(choice.contender, parameters_, layout_, state);
+  if (choice.partner < 0 || choice.partner >= mode.degeneracy()) {
+    Refuse("partner is ", choice.partner, ", but must be from 0 to ", mode.degeneracy() - 1,
+           " for this mode");
+  }
+  return mode;
 }
 
 void FrameArrays::Append(const Eigen::Vector3d& x, SmallArray& array) const {
@@ -100,7 +109,7 @@ void FrameArrays::AddSusceptibility(absl::Span<const float> frame, const Observa
     const Cell point = layout_.mesh().Point(i);
     total.values.push_back(responses_.Total(frame, observable, point));
     const Eigen::MatrixXcd by_rows = responses_.ByAtom(frame, observable, point).transpose();
-    for (Complex x : by_rows.reshaped()) AppendComplex(x, by_atom);
+    for (Complex x : by_rows.reshaped()) by_atom.Append(x);
   }
   arrays.emplace_back(absl::StrCat("chi/", observable.name), std::move(total));
   arrays.emplace_back(absl::StrCat("chi_by_atom/", observable.name), std::move(by_atom));
@@ -158,7 +167,7 @@ void FrameArrays::AddPath(absl::Span<const float> frame, Named<SmallArray>& arra
     return array;
   };
   const auto distance = [](const PathPoint& point) { return point.distance; };
-  SmallArray q = Rows(path.size(), dimension_);
+  SmallArray q = SmallArray::Table(path.size(), dimension_);
   for (const PathPoint& point : path) Append(point.k, q);
   arrays.insert(arrays.end(), {{"path/q", q},
                                {"path/distance", over(path, distance)},
@@ -171,37 +180,15 @@ void FrameArrays::AddPath(absl::Span<const float> frame, Named<SmallArray>& arra
   }
 }
 
-SmallArray FrameArrays::Gap(const Floats& state) const {
+SmallArray FrameArrays::Gap(const Eigen::VectorXcd& pairs) const {
   const auto model = parameters_.model();
-  const Multiplet order = LowestMultiplet(layout_, state, /*channel=*/0, /*star=*/0);
   const std::vector<FermiPoint> points = FermiSurface(*model, parameters_.mu);
-  const std::vector<Complex> gaps =
-      GapOnFermiSurface(*model, layout_, order.eigenvectors.col(0), points);
-  SmallArray array = Rows(points.size(), dimension_ + 3);
+  const std::vector<Complex> gaps = GapOnFermiSurface(*model, layout_, pairs, points);
+  SmallArray array = SmallArray::Table(points.size(), dimension_ + 3);
   for (size_t i = 0; i < points.size(); ++i) {
     Append(ReciprocalVectors(model->lattice) * points[i].k, array);
     array.values.push_back(points[i].band);
-    AppendComplex(gaps[i], array);
-  }
-  return array;
-}
-
-SmallArray FrameArrays::Pattern(Pair pair, const Multiplet& order) const {
-  // One period along each direction, within reason.
-  Mesh cells;
-  for (uint32_t i = 0; i < dimension_; ++i) {
-    const double beat = std::abs(order.q[i] - std::round(2 * order.q[i]) / 2);
-    const double most = std::array{24, 12, 4}[dimension_ - 1];
-    cells.points[i] =
-        beat < 1e-9 ? 4 : static_cast<int>(std::clamp(std::round(1 / beat), 4.0, most));
-  }
-  const std::vector<PatternPiece> pieces =
-      PatternOnLattice(layout_, WaveOf(layout_, pair, order.q, order.eigenvectors.col(0)), cells);
-  SmallArray array = Rows(pieces.size(), 2 * dimension_ + 2);
-  for (const PatternPiece& piece : pieces) {
-    Append(piece.start * layout_.lattice().Unit(), array);
-    Append(piece.end * layout_.lattice().Unit(), array);
-    AppendComplex(piece.amplitude, array);
+    array.Append(gaps[i]);
   }
   return array;
 }

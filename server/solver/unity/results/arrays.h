@@ -22,7 +22,7 @@ class FrameArrays {
         path_may_leave_zone_(path_may_leave_zone) {}
 
   Named<SmallArray> Axes() const;
-  Named<SmallArray> Of(absl::Span<const float> frame) const;
+  Named<SmallArray> Of(absl::Span<const float> frame, const ModeChoice& choice) const;
   // The corners of the path along which Of() gives the susceptibilities. `frame` may be empty.
   std::vector<PathPoint> PathFor(absl::Span<const float> frame) const;
   // The mesh's shape, and then this one.
@@ -34,8 +34,8 @@ class FrameArrays {
                          Named<SmallArray>& arrays) const;
   std::vector<PathPoint> PathToPeak(absl::Span<const float> frame) const;
   void AddPath(absl::Span<const float> frame, Named<SmallArray>& arrays) const;
-  SmallArray Gap(const Floats& state) const;
-  SmallArray Pattern(Pair pair, const Multiplet& order) const;
+  Multiplet Chosen(const Floats& state, const ModeChoice& choice) const;
+  SmallArray Gap(const Eigen::VectorXcd& pairs) const;
 
   const Parameters& parameters_;
   const Layout& layout_;

@@ -1,19 +1,14 @@
 #include "server/solver/unity/results/orders.h"
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
-#include "common/eigensolver.h"
 #include "common/stop.h"
 #include "server/solver/unity/results/spectrum.h"
 
 namespace frg::unity {
 namespace {
-
-// Eigenvalues that differ by less than this part are degenerate.
-constexpr double kDegenerate = 3e-4;
 
 // Whether q is half a reciprocal vector, or an isolated point of its little group.
 bool IsSymmetricPoint(const Layout& layout, int star) {
@@ -32,35 +27,6 @@ bool IsLocalMinimum(const Layout& layout, const std::vector<double>& by_star, in
   return std::ranges::none_of(CellsAround(layout.lattice().dimension, 1), [&](Cell step) {
     return by_star[layout.StarOf(layout.stars()[star].point + step)] < by_star[star];
   });
-}
-
-// Ascending. The lowest one is there in any case.
-std::vector<Multiplet> MultipletsBelow(const Layout& layout, absl::Span<const float> state,
-                                       int channel, int star, double threshold) {
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd> solver(
-      layout.Coupling(state, channel, layout.stars()[star].point));
-  const Eigen::VectorXd& values = Converged(solver).eigenvalues();
-  std::vector<Multiplet> multiplets;
-  for (int end = 0; end < values.size() && (multiplets.empty() || values[end] < threshold);) {
-    const int first = end;
-    while (end < values.size() &&
-           values[end] - values[first] <= kDegenerate * std::abs(values[first])) {
-      ++end;
-    }
-    Eigen::MatrixXcd vectors = solver.eigenvectors().middleCols(first, end - first);
-    // An eigenvector's phase is free. This one makes its first large component positive.
-    for (auto vector : vectors.colwise()) {
-      const double large = 0.9 * vector.cwiseAbs().maxCoeff();
-      const Complex lead = *std::find_if(vector.begin(), vector.end(),
-                                         [&](Complex x) { return std::abs(x) > large; });
-      vector *= std::abs(lead) / lead;
-    }
-    const auto close =
-        ((values.array() - values[first]).abs() <= 5 * kTie * std::abs(values[first])).count();
-    multiplets.push_back(
-        {channel, star, layout.stars()[star].q, values[first], vectors, close > 1});
-  }
-  return multiplets;
 }
 
 // By channel and star, as LowestByStar gives them.
@@ -124,6 +90,10 @@ orders::Wave WaveOf(const Layout& layout, Pair pair, const Eigen::Vector3d& q,
   return wave;
 }
 
+orders::Namer NamerOf(const Parameters& parameters) {
+  return {*parameters.model(), parameters.mu, parameters.level->bands, *parameters.level->skeleton};
+}
+
 Order NameOrder(orders::Namer& namer, const Layout& layout, Multiplet multiplet) {
   const Channel& channel = layout.channels()[multiplet.channel];
   const Eigen::VectorXd by_bond =
@@ -140,11 +110,6 @@ Order NameOrder(orders::Namer& namer, const Layout& layout, Multiplet multiplet)
       !description.is_commensurate && !IsSymmetricPoint(layout, multiplet.star);
   return {std::move(multiplet), std::move(description), incommensurate, site_weight,
           BondWeights(layout, by_bond)};
-}
-
-Multiplet LowestMultiplet(const Layout& layout, absl::Span<const float> state, int channel,
-                          int star) {
-  return MultipletsBelow(layout, state, channel, star, -std::numeric_limits<double>::infinity())[0];
 }
 
 Multiplet LeadingMultiplet(const Layout& layout, absl::Span<const float> state) {

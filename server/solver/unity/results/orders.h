@@ -7,25 +7,10 @@
 #include <vector>
 
 #include "server/orders/naming.h"
-#include "server/solver/unity/equation/layout.h"
+#include "server/solver/unity/parameters.h"
+#include "server/solver/unity/results/multiplets.h"
 
 namespace frg::unity {
-
-// Eigenvalues within this share of the lowest are tied with it. That moves a scale far less than
-// the accuracy, and a perturbation that is too small to matter may decide between them.
-inline constexpr double kTie = 0.01;
-
-// The eigenvectors of one channel's W(q) that share an eigenvalue.
-struct Multiplet {
-  int degeneracy() const { return static_cast<int>(eigenvectors.cols()); }
-
-  int channel;  // as in channels.h
-  int star;
-  Eigen::Vector3d q;  // in units of the reciprocal vectors; its whole star is equivalent
-  double eigenvalue;
-  Eigen::MatrixXcd eigenvectors;  // orthonormal columns over the bonds, as in bonds.h
-  bool has_close_mode = false;    // another eigenvalue at this q differs by a few percent at most
-};
 
 struct Order : Multiplet, orders::Description {
   bool incommensurate;  // q is no symmetric point of the zone
@@ -38,11 +23,9 @@ struct Order : Multiplet, orders::Description {
 orders::Wave WaveOf(const Layout& layout, Pair pair, const Eigen::Vector3d& q,
                     const Eigen::MatrixXcd& vectors);
 
-Order NameOrder(orders::Namer& namer, const Layout& layout, Multiplet multiplet);
+orders::Namer NamerOf(const Parameters& parameters);
 
-// Of one channel at one star.
-Multiplet LowestMultiplet(const Layout& layout, absl::Span<const float> state, int channel,
-                          int star);
+Order NameOrder(orders::Namer& namer, const Layout& layout, Multiplet multiplet);
 
 // The lowest of all. A tie goes to the most symmetric q, and then to the first channel.
 Multiplet LeadingMultiplet(const Layout& layout, absl::Span<const float> state);

@@ -4,44 +4,10 @@
 #include <set>
 
 #include "server/numerics/find_root.h"
+#include "server/solver/unity/results/projection.h"
 
 namespace frg::unity {
 namespace {
-
-// The mean of v+ Pi v over a multiplet, in the system's units.
-class Bubble {
- public:
-  Bubble(const Parameters& parameters, const Layout& layout, const LoopTable& loops,
-         const Multiplet& multiplet)
-      : loops_(loops), unit_(parameters.start_scale() / kInternalUnit) {
-    const Pair pair = layout.channels()[multiplet.channel].pair;
-    const size_t stride = layout.padded_stars();
-    Floats projector(layout.entries(pair) * stride);
-    layout.Store(pair, multiplet.star, multiplet.eigenvectors * multiplet.eigenvectors.adjoint(),
-                 projector.data());
-    const size_t first = pair == kParticleParticle ? 0 : layout.entries(kParticleParticle) * stride;
-    for (const Block& block : layout.blocks(pair)) {
-      block.ForEachEntry([&](int entry, int row, int column, Complex /*unit*/) {
-        const size_t at = (block.first_entry + entry) * stride + multiplet.star;
-        const double count = row == column ? 1 : 2;
-        weights_.emplace_back(first + at, count * projector[at] / multiplet.degeneracy());
-      });
-    }
-  }
-
-  double At(const PoleExpansion& regulator, double scale) const {
-    double sum = 0;
-    for (const auto [weight, loops] : loops_.Terms(regulator.Above(scale / unit_))) {
-      for (const auto& [at, share] : weights_) sum += weight * share * loops[at];
-    }
-    return sum / unit_;
-  }
-
- private:
-  const LoopTable& loops_;
-  double unit_;
-  std::vector<std::pair<size_t, double>> weights_;  // on the floats of a pole's loops
-};
 
 // The highest zero of `excess`, which is a function of ln T and negative at high temperatures.
 template <typename Excess>
@@ -84,17 +50,16 @@ std::vector<orders::Wave> ArmsOf(const Layout& layout, const Multiplet& multiple
 std::optional<orders::SoftMultiplet> Soften(const Parameters& parameters, const Layout& layout,
                                             const LoopTable& loops, const Order& order, double stop,
                                             double lowest) {
-  const Resolution resolution(parameters.accuracy);
-  // The lowest Matsubara frequency is pi T, so the flow has most of these poles already.
-  const PoleExpansion thermal(Regulator::kTemperature, resolution.pole_spacing, {-0.4, 3.6});
-  const PoleExpansion own(parameters.regulator, resolution.pole_spacing,
-                          resolution.Window(parameters.regulator));
-  const Bubble bubble(parameters, layout, loops, order);
-  const double summed =
-      bubble.At(parameters.regulator == Regulator::kTemperature ? thermal : own, stop);
-  const double stiffness = summed - 1 / order.eigenvalue;
+  const double unit = parameters.start_scale() / kInternalUnit;
+  Projection projection(layout, order);
+  const auto bubble = [&](const PoleExpansion& regulator, double scale) {
+    return projection.OfLoops(loops.Terms(regulator.Above(scale / unit)))[0] / unit;
+  };
+  const double stiffness =
+      bubble(SummedLoops(parameters.regulator, parameters.accuracy), stop) - 1 / order.eigenvalue;
+  const PoleExpansion thermal = SummedLoops(Regulator::kTemperature, parameters.accuracy);
   const std::optional<double> found = FirstZero(std::log(stop), std::log(lowest), [&](double x) {
-    return bubble.At(thermal, std::exp(x)) - stiffness;
+    return bubble(thermal, std::exp(x)) - stiffness;
   });
   if (!found) return std::nullopt;
   return orders::SoftMultiplet{.label = order.name.label,
