@@ -126,8 +126,11 @@ class Pictures {
     }
   }
 
-  // Within the `window` a level changes by at most `resolution` from step to step. A flat band
-  // there would make all steps short, so their number is limited.
+  double Smoothing() const { return std::max(state_.temperature(), window_ / 200); }
+
+  // Within the `window` a level changes by at most `resolution` from step to step, and by less next
+  // to mu, where electrons and holes cross. A flat band there would make all steps short, so their
+  // number is limited.
   std::vector<double> Steps(const Line& line, const Hamiltonian& hamiltonian, double window,
                             double resolution, int fewest) const {
     constexpr int kManySteps = 1500;
@@ -135,7 +138,9 @@ class Pictures {
     int taken = 0;
     return StepsAlong(line, hamiltonian, change, [&](const Eigen::VectorXd& levels) {
       if (++taken > kManySteps) return change;
-      return std::min(std::max(levels.cwiseAbs().minCoeff() - window, resolution), change / fewest);
+      const double distance = levels.cwiseAbs().minCoeff();
+      const double inside = std::min(resolution, std::max(distance, Smoothing()));
+      return std::min(std::max(distance - window, inside), change / fewest);
     });
   }
 
@@ -189,11 +194,11 @@ class Pictures {
         bins.rowwise().sum() * (2.0 / Spins() / field_.cell().size() / lines);
     const Eigen::ArrayXd centres =
         (Eigen::ArrayXd::LinSpaced(kBins, 0.5, kBins - 0.5) * 2 / kBins - 1) * reach;
-    const double smoothing = std::max(state_.temperature(), window_ / 200);
     std::vector<double> density;
     density.reserve(energies.size());
     for (const double energy : energies) {
-      const Eigen::ArrayXd slope = ((centres - energy) / (2 * smoothing)).cosh().square().inverse();
+      const Eigen::ArrayXd slope =
+          ((centres - energy) / (2 * Smoothing())).cosh().square().inverse();
       density.push_back((slope * states).sum() / slope.sum() / (2 * reach / kBins));
     }
     return SmallArray::List(density);

@@ -11,11 +11,11 @@
 namespace frg::orders {
 namespace {
 
-// The four parts of each bond that starts in a cell. A wave is the coefficient of an operator,
+using Parts = std::map<Bond, Eigen::Vector4cd>;
+
+// Adds the four parts of each bond that starts in a cell. A wave is the coefficient of an operator,
 // whose mean follows its conjugate.
-std::map<Bond, Eigen::Vector4cd> PartsIn(Cell cell, int orbitals, const std::vector<Wave>& waves) {
-  std::map<Bond, Eigen::Vector4cd> parts;
-  for (int a = 0; a < orbitals; ++a) parts[{a, a, {}}].setZero();
+Parts PartsIn(Cell cell, int orbitals, const std::vector<Wave>& waves, Parts parts) {
   for (const Wave& wave : waves) {
     const double faint = 1e-8 * wave.Weight();
     for (int part = 0; part < 4; ++part) {
@@ -73,7 +73,7 @@ Mesh CellsToDraw(int dimension, const std::vector<Wave>& waves) {
 }
 
 std::vector<PatternPiece> PiecesOf(const Model& model, const std::vector<Wave>& waves,
-                                   const Mesh& cells) {
+                                   const Mesh& cells, const std::vector<Bond>& bonds) {
   const Lattice& lattice = model.lattice;
   const int spins = model.spins();
   Eigen::Vector4d weights = Eigen::Vector4d::Zero();
@@ -82,9 +82,16 @@ std::vector<PatternPiece> PiecesOf(const Model& model, const std::vector<Wave>& 
       weights[part] += Overlap(wave.parts[part], wave.parts[part]).real();
   }
   const auto main = std::max_element(weights.begin(), weights.end()) - weights.begin();
+  Parts empty;
+  for (int a = 0; a < lattice.size() / spins; ++a) empty[{a, a, {}}].setZero();
+  for (const auto& [from, to, cell] : bonds) {
+    const Bond bond{from / spins, to / spins, cell};
+    if (bond >= bond.Reversed()) empty[bond].setZero();
+  }
   std::vector<PatternPiece> pieces;
   for (int i = 0; i < cells.size(); ++i) {
-    for (const auto& [bond, parts] : PartsIn(cells.Point(i), lattice.size() / spins, waves)) {
+    for (const auto& [bond, parts] :
+         PartsIn(cells.Point(i), lattice.size() / spins, waves, empty)) {
       const Bond drawn{spins * bond.from, spins * bond.to, bond.cell};
       const Eigen::Vector3d start =
           lattice.Cartesian(cells.Point(i).vector() + lattice.orbitals[drawn.from].position);

@@ -21,11 +21,12 @@ struct PatternPiece {
 // About one period of the waves along each direction, within reason.
 Mesh CellsToDraw(int dimension, const std::vector<Wave>& waves);
 
-// Each site and each bond that starts in `cells`, once. The largest size is 1. `waves` are of one
-// kind, and have the parts of SpinParts::Four; a density comes with its adjoint. Without spin-orbit
-// coupling the spins are turned to lie along y, or else as far as they can in the xy plane.
+// Each site in `cells`, and each bond from there that is not 0 or is among the model's `bonds`,
+// once. The largest size is 1. `waves` are of one kind, and have the parts of SpinParts::Four; a
+// density comes with its adjoint. Without spin-orbit coupling the spins are turned to lie along y,
+// or else as far as they can in the xy plane.
 std::vector<PatternPiece> PiecesOf(const Model& model, const std::vector<Wave>& waves,
-                                   const Mesh& cells);
+                                   const Mesh& cells, const std::vector<Bond>& bonds = {});
 
 // `name`, and that with "_spins" and "_layers", as docs/formats.md describes them.
 Named<SmallArray> PatternArrays(const std::string& name, const Model& model,

@@ -16,7 +16,7 @@ REQUESTS = [
     f"square --u 2 --mu 0 --vstop 32 {COARSE}",
     f"triangular --u 2 --j 1.2 --mu 1.5 --vstop 36 {COARSE}",
     f"honeycomb --u 3.6 --mu 1 --vstop 24 {COARSE}",
-    f"square --u=-0.95 --mu=-1.5 --scale-min 1e-5 {COARSE}",
+    f"square --u=-1.1 --mu=-1.5 --scale-min 1e-5 {COARSE}",
     f"triangular --u 5 --mu 2 {COARSE}",
     "kagome --u 3 --v1 1.5 --mu 0 --mesh 18 --range 1",
     "kagome --u 6 --mu 0 --mesh 18 --range 1",

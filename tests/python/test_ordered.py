@@ -65,7 +65,7 @@ def test_a_system_may_use_names_that_later_solvers_brought(client):
         "interaction": [{"kind": "hubbard", "value": -1}],
     }
     flow = client.submit(system=system, mu=-1, **COARSE)
-    with pytest.raises(frgd.InvalidInput, match="a parameter gap, .* rename it"):
+    with pytest.raises(frgd.InvalidInput, match=r"a parameter gap, .* rename it"):
         client.order(flow)
 
 
@@ -87,7 +87,7 @@ def test_a_phase_separation_has_no_uniform_state_at_its_filling(client):
 
 
 def test_contenders_run_along_the_flow_to_their_values_at_the_stop(client):
-    point = {"system": "square", "tprime": -0.25, "mu": -1, "mesh": 12, "range": 2}
+    point = {"system": "square", "tprime": -0.25, "mu": -1, **COARSE}
     flow = client.submit(**point, keep="summary")
     arrays = client.arrays(flow, "contenders", snapshots=5)
     for contender in flow.contenders:
@@ -101,7 +101,7 @@ def test_contenders_run_along_the_flow_to_their_values_at_the_stop(client):
     (pairs,) = [each for each in earlier.contenders if each["order"] == "sc_d"]
     for name in ("eigenvalue", "susceptibility"):
         assert arrays[f"contenders/pairing_sc_d/{name}"][3] == pytest.approx(pairs[name], rel=0.01)
-    assert arrays["contenders/pairing_sc_p/eigenvectors"].shape == (2, 13)
+    assert arrays["contenders/pairing_sc_p/eigenvectors"].shape == (2, 5)
     with pytest.raises(frgd.InvalidInput, match="its solver derives contenders"):
         client.arrays(flow, "edge")
 

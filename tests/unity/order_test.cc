@@ -242,7 +242,8 @@ TEST(UnityShapes, PatternsShowNeelOrderAndConservedCurrents) {
   const Layout layout = OrThrow(LayoutOf(parameters));
   const Order neel = Solve(parameters).orders.at(0);
   const orders::Wave spins = WaveOf(layout, kParticleHole, neel.q, kI * neel.eigenvectors.col(0));
-  for (const auto& piece : PatternOnLattice(*parameters.model(), spins, true, Mesh::Even(2, 2))) {
+  for (const auto& piece :
+       PatternOnLattice(*parameters.model(), layout, spins, true, Mesh::Even(2, 2))) {
     EXPECT_NEAR(std::abs(piece.amplitude.real()), piece.start == piece.end ? 1 : 0, 1e-4);
   }
   Eigen::VectorXcd flux(layout.bonds().size());
@@ -252,8 +253,8 @@ TEST(UnityShapes, PatternsShowNeelOrderAndConservedCurrents) {
   double outflow = 0;
   const Eigen::Vector3d site(1, 1, 0);
   for (const auto& piece :
-       PatternOnLattice(*parameters.model(), WaveOf(layout, kParticleHole, neel.q, flux), false,
-                        Mesh::Even(2, 3))) {
+       PatternOnLattice(*parameters.model(), layout, WaveOf(layout, kParticleHole, neel.q, flux),
+                        false, Mesh::Even(2, 3))) {
     EXPECT_NEAR(std::abs(piece.amplitude.imag()), piece.start == piece.end ? 0 : 1, 1e-9);
     outflow +=
         piece.amplitude.imag() * ((piece.start == site ? 1 : 0) - (piece.end == site ? 1 : 0));

@@ -73,7 +73,7 @@ Named<SmallArray> FrameArrays::Of(absl::Span<const float> frame, const ModeChoic
   std::ranges::move(
       orders::PatternArrays(
           "pattern", *model,
-          PatternOnLattice(*model, wave, channel.name == std::string_view("spin"),
+          PatternOnLattice(*model, layout_, wave, channel.name == std::string_view("spin"),
                            orders::CellsToDraw(static_cast<int>(dimension_), {wave}))),
       std::back_inserter(arrays));
   return arrays;

@@ -15,8 +15,9 @@ std::vector<Complex> GapOnFermiSurface(const Model& model, const Layout& layout,
       WaveOf(layout, kParticleParticle, Eigen::Vector3d::Zero(), vector).parts[0], points);
 }
 
-std::vector<orders::PatternPiece> PatternOnLattice(const Model& model, orders::Wave mode,
-                                                   bool is_spin, const Mesh& cells) {
+std::vector<orders::PatternPiece> PatternOnLattice(const Model& model, const Layout& layout,
+                                                   orders::Wave mode, bool is_spin,
+                                                   const Mesh& cells) {
   mode.parts.resize(1);
   // A density is the wave plus its adjoint at -q. Where the two coincide, the phase must make them
   // add up.
@@ -32,7 +33,7 @@ std::vector<orders::PatternPiece> PatternOnLattice(const Model& model, orders::W
   }
   std::vector<orders::Wave> waves = {four};
   if (!mode.is_pair) waves.push_back(four.Adjoint());
-  return orders::PiecesOf(model, waves, cells);
+  return orders::PiecesOf(model, waves, cells, layout.bonds().all());
 }
 
 }  // namespace frg::unity

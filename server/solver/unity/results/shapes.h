@@ -16,7 +16,8 @@ std::vector<Complex> GapOnFermiSurface(const Model& model, const Layout& layout,
                                        const std::vector<FermiPoint>& points);
 
 // A mode's first part. A wave of spins that is not its own adjoint is shown as a spiral.
-std::vector<orders::PatternPiece> PatternOnLattice(const Model& model, orders::Wave mode,
-                                                   bool is_spin, const Mesh& cells);
+std::vector<orders::PatternPiece> PatternOnLattice(const Model& model, const Layout& layout,
+                                                   orders::Wave mode, bool is_spin,
+                                                   const Mesh& cells);
 
 }  // namespace frg::unity
