@@ -112,10 +112,8 @@ const pb::ListSolversResponse& Daemon::Solvers() {
 }
 
 const pb::Solver& Daemon::SolverOf(const pb::Parameters& parameters) {
-  for (const pb::Solver& solver : Solvers().solvers()) {
-    if (MayAnswer(solver, parameters)) return solver;
-  }
-  return pb::Solver::default_instance();
+  const pb::Solver* solver = BestSolver(Solvers().solvers(), parameters);
+  return solver == nullptr ? pb::Solver::default_instance() : *solver;
 }
 
 pb::Job Daemon::Get(const std::string& id) { return Ask(&Stub::Get, JobNamed(id)); }

@@ -20,9 +20,15 @@ const Item& NamedOrBlank(const google::protobuf::RepeatedPtrField<Item>& items,
 
 }  // namespace
 
-bool MayAnswer(const pb::Solver& solver, const pb::Parameters& parameters) {
-  return parameters.has_solver() ? parameters.solver() == solver.name()
-                                 : NamesASystem(parameters) == solver.takes_system();
+int Suitability(const pb::Solver& solver, const pb::Parameters& parameters) {
+  if (parameters.has_solver()) return parameters.solver() == solver.name() ? 2 : 0;
+  if (NamesASystem(parameters) != solver.takes_system()) return 0;
+  // A flow's result has its regulator, and the parameters of its system, whatever their names.
+  if (parameters.has_regulator() && ParameterOf(solver, "regulator").name().empty()) return 1;
+  const auto selects = [&](const pb::Solver::Parameter& parameter) {
+    return parameter.selects() && HasParameter(parameters, parameter.name());
+  };
+  return std::ranges::any_of(solver.parameters(), selects) ? 2 : 1;
 }
 
 const pb::Solver::Parameter& ParameterOf(const pb::Solver& solver, const std::string& name) {

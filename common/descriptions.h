@@ -1,6 +1,8 @@
 // What follows from a solver's description of itself (solver.proto), for both ends.
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <string>
 
 #include "common/messages.h"
@@ -9,8 +11,21 @@ namespace frg {
 
 using Observables = google::protobuf::Map<std::string, pb::Observable>;
 
-// Whether this solver may answer the request: it is the named one, or none is named and it fits.
-bool MayAnswer(const pb::Solver& solver, const pb::Parameters& parameters);
+// How well a solver suits a request: 0 if it may not answer, 1 if none is named and it fits, and 2
+// if it is the named one, or fits and is selected by a parameter.
+int Suitability(const pb::Solver& solver, const pb::Parameters& parameters);
+
+// The first of those that suit it best, or null. `describe` gives the description of each.
+template <typename Solvers, typename Describe = std::identity>
+auto BestSolver(const Solvers& solvers, const pb::Parameters& parameters, Describe describe = {}) {
+  const auto suitability = [&](const auto& solver) {
+    return Suitability(std::invoke(describe, solver), parameters);
+  };
+  const auto best = std::max_element(
+      solvers.begin(), solvers.end(),
+      [&](const auto& a, const auto& b) { return suitability(a) < suitability(b); });
+  return best != solvers.end() && suitability(*best) > 0 ? &*best : nullptr;
+}
 
 // For a name that the solver does not have, these give a blank description: that of a physical
 // parameter with any real value, or of a quantity without tolerance.

@@ -35,15 +35,15 @@ add_tests(reader_tests LABEL input
   LIBRARIES frg_system)
 
 add_tests(table_tests LABEL threads
-  SOURCES unity/tables_test.cc
-  LIBRARIES frg_unity)
+  SOURCES parquet/shared_descent_test.cc unity/tables_test.cc
+  LIBRARIES frg_parquet)
 
 # The tests above run the code in their own process. Sanitizers cannot follow Debian's gRPC, which
 # the programs use.
 if(FRG_SANITIZE)
   # These compile much faster so, which outweighs what they have to do in those tests.
-  foreach(target frg_analysis frg_client frg_dmd frg_ordered frg_orders frg_programs frg_slurm frg_stubs
-                 frg_surrogate frg_system frg_unity)
+  foreach(target frg_analysis frg_client frg_dmd frg_ordered frg_orders frg_parquet frg_programs frg_slurm
+                 frg_stubs frg_surrogate frg_system frg_unity)
     target_compile_options(${target} PRIVATE -O0)
   endforeach()
   target_compile_options(frg_dmd PRIVATE -fno-sanitize=undefined)
@@ -88,6 +88,11 @@ target_compile_options(unity_tests PRIVATE -O1)  # they hold a dense flow in pla
 add_tests(ordered_tests LABEL unity
   SOURCES ordered/ordered_test.cc
   LIBRARIES frg_ordered frg_unity)
+
+add_tests(parquet_tests LABEL parquet
+  SOURCES parquet/exact_test.cc parquet/invariance_test.cc parquet/problem_test.cc
+          parquet/reference_test.cc
+  LIBRARIES frg_solvers)
 
 add_tests(end_to_end_tests LABEL end_to_end
   SOURCES end_to_end/access_test.cc end_to_end/answers_test.cc end_to_end/data_test.cc

@@ -46,8 +46,8 @@ std::string ScaleSymbol(const pb::Parameters& parameters) {
 
 Words::Words(Context& context, const pb::Parameters& parameters)
     : terms_{{"tsecond", {"t″"}}, {"v2", {"V₂"}}} {
+  solver_ = context.daemon().SolverOf(parameters);
   for (const pb::Solver& solver : context.daemon().Solvers().solvers()) {
-    if (solver_.name().empty() && MayAnswer(solver, parameters)) solver_ = solver;
     // A system's u is U, as any solver would write it, unless the system says otherwise.
     for (const auto& parameter : solver.parameters()) {
       terms_.emplace(parameter.name(), Term{parameter.label()});

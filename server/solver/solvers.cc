@@ -6,6 +6,7 @@
 #include "common/numbers.h"
 #include "server/solver/imported/dense_space.h"
 #include "server/solver/ordered/ordered_problem.h"
+#include "server/solver/parquet/parquet_problem.h"
 #include "server/solver/patch/patch_problem.h"
 #include "server/solver/unity/unity_problem.h"
 #include "server/system/parameter_values.h"
@@ -15,15 +16,12 @@ namespace {
 
 std::vector<Solver>& Registry() {
   static auto* const solvers =
-      new std::vector<Solver>{PatchSolver(), UnitySolver(), OrderedSolver()};
+      new std::vector<Solver>{PatchSolver(), UnitySolver(), ParquetSolver(), OrderedSolver()};
   return *solvers;
 }
 
 const Solver* Find(const pb::Parameters& parameters) {
-  for (const Solver& solver : Solvers()) {
-    if (MayAnswer(solver.description, parameters)) return &solver;
-  }
-  return nullptr;
+  return BestSolver(Solvers(), parameters, &Solver::description);
 }
 
 absl::Status NotAParameter(const pb::Solver& solver, const std::string& name) {

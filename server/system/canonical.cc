@@ -166,6 +166,7 @@ SystemSource CanonicalSystem(SystemSource source) {
     if (term.scale() == "1") term.clear_scale();
     OrderOrbitals(system, term);
   }
+  if (system.mean_field() == "excluded") system.clear_mean_field();
   SortParts(*system.mutable_orbitals(), "orbitals", source.origins);
   SortParts(*system.mutable_hopping(), "hopping", source.origins);
   SortParts(*system.mutable_interaction(), "interaction", source.origins);
@@ -183,7 +184,9 @@ std::string Sha256(const std::string& text) {
 
 std::string ToToml(const v1::System& system) {
   const auto vector = [](const auto& row) { return TomlList(row.components(), TomlNumber); };
-  std::string text = "lattice = " + TomlList(system.lattice(), vector) + "\n\nhopping = [\n";
+  std::string text = "lattice = " + TomlList(system.lattice(), vector) + "\n";
+  if (!system.mean_field().empty()) text += "mean_field = " + TomlText(system.mean_field()) + "\n";
+  text += "\nhopping = [\n";
   for (const auto& term : system.hopping()) absl::StrAppend(&text, "  ", Line(term), ",\n");
   text += "]\ninteraction = [\n";
   for (const auto& term : system.interaction()) absl::StrAppend(&text, "  ", Line(term), ",\n");

@@ -69,6 +69,10 @@ class Checker {
       place_ = source_.origins.Of(key);
       Require(!given, "`", key, "` needs `wannier90`");
     }
+    place_ = source_.origins.Of("mean_field");
+    const std::string& mean_field = system_.mean_field();
+    Require(mean_field.empty() || mean_field == "included" || mean_field == "excluded",
+            "mean_field is ", Excerpt(mean_field), ", but must be included or excluded");
     RunOnGeometry();
     CheckLabels();
     place_ = source_.origins.Of("hopping");

@@ -75,6 +75,7 @@ class TomlReader {
             {"wannier90", [&](Node names) { SetWannierFiles(names); }},
             {"plane", Each([&](Node row) { ReadCell(row, *system.add_plane()); })},
             {"cutoff", [&](Node x) { system.set_cutoff(Number(x)); }},
+            {"mean_field", [&](Node choice) { system.set_mean_field(Text(choice)); }},
             {"tolerance", [&](Node x) { system.set_tolerance(Number(x)); }},
             {"spinors", [&](Node order) { system.set_spinors(Text(order)); }}});
     return std::move(source_);

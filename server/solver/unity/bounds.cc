@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/str_join.h"
 #include "common/numbers.h"
 #include "server/solver/unity/equation/bonds.h"
 #include "server/solver/unity/parameters.h"
@@ -12,44 +13,6 @@ namespace {
 
 absl::Status Require(bool holds, const char* name, double value, const std::string& rule) {
   return holds ? absl::OkStatus() : Invalid(name, " is ", Shortest(value), ", but must ", rule);
-}
-
-absl::Status CheckMesh(const Parameters& p, const Model& model, const std::vector<Bond>& bonds) {
-  const int dimension = model.lattice.dimension;
-  const std::string mesh = p.MeshText();
-  double points = 1;
-  for (int i = 0; i < 3; ++i) {
-    points *= p.mesh.points[i];
-    if (p.mesh.points[i] < 1 || (i >= dimension && p.mesh.points[i] > 1)) {
-      return Invalid("mesh is ", mesh, ", but must be positive in each of the ", dimension,
-                     " directions");
-    }
-  }
-  if (points > kMaxMeshPoints) {
-    return Invalid("mesh is ", mesh, ", but must have at most ", kMaxMeshPoints, " points");
-  }
-  const Cell extent = Extent(bonds);
-  for (int i = 0; i < dimension; ++i) {
-    if (p.mesh.points[i] >= FewestPoints(extent, i)) continue;
-    return Invalid(p.system->origins().Of("lattice", i), ": mesh ", mesh,
-                   " is too small for range ", Shortest(p.range), ", whose bonds span ", extent[i],
-                   " cells along this vector; it needs at least ", FewestPoints(extent, i),
-                   " points");
-  }
-  const BondSet set(bonds, model.lattice.size());
-  for (const VertexEntry& bare : model.vertex) {
-    bool held = false;
-    for (int pattern = 0; pattern < kPatterns && !held; ++pattern) {
-      const std::optional<Entry> entry = set.Fit(pattern, bare.sites);
-      held = entry.has_value();
-      for (int i = 0; held && i < 3; ++i) held = 2 * std::abs(entry->cell[i]) < p.mesh.points[i];
-    }
-    if (held) continue;
-    return Invalid(p.system->origins().Of("interaction", bare.term),
-                   ": no channel holds this interaction: it reaches half way round mesh ", mesh,
-                   "; take a finer mesh");
-  }
-  return absl::OkStatus();
 }
 
 absl::Status CheckScaleMin(const Parameters& p) {
@@ -65,6 +28,45 @@ absl::Status CheckScaleMin(const Parameters& p) {
 
 }  // namespace
 
+absl::Status CheckMesh(const System& system, const Model& model, const Mesh& mesh, double range,
+                       const std::vector<Bond>& bonds) {
+  const int dimension = model.lattice.dimension;
+  const std::string text = absl::StrJoin(mesh.points.begin(), mesh.points.begin() + dimension, "x");
+  double points = 1;
+  for (int i = 0; i < 3; ++i) {
+    points *= mesh.points[i];
+    if (mesh.points[i] < 1 || (i >= dimension && mesh.points[i] > 1)) {
+      return Invalid("mesh is ", text, ", but must be positive in each of the ", dimension,
+                     " directions");
+    }
+  }
+  if (points > kMaxMeshPoints) {
+    return Invalid("mesh is ", text, ", but must have at most ", kMaxMeshPoints, " points");
+  }
+  const Cell extent = Extent(bonds);
+  for (int i = 0; i < dimension; ++i) {
+    if (mesh.points[i] >= FewestPoints(extent, i)) continue;
+    return Invalid(system.origins().Of("lattice", i), ": mesh ", text, " is too small for range ",
+                   Shortest(range), ", whose bonds span ", extent[i],
+                   " cells along this vector; it needs at least ", FewestPoints(extent, i),
+                   " points");
+  }
+  const BondSet set(bonds, model.lattice.size());
+  for (const VertexEntry& bare : model.vertex) {
+    bool held = false;
+    for (int pattern = 0; pattern < kPatterns && !held; ++pattern) {
+      const std::optional<Entry> entry = set.Fit(pattern, bare.sites);
+      held = entry.has_value();
+      for (int i = 0; held && i < 3; ++i) held = 2 * std::abs(entry->cell[i]) < mesh.points[i];
+    }
+    if (held) continue;
+    return Invalid(system.origins().Of("interaction", bare.term),
+                   ": no channel holds this interaction: it reaches half way round mesh ", text,
+                   "; take a finer mesh");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Parameters::CheckResolution() const {
   FRG_ASSIGN_OR_RETURN(const auto model, system->SharedModel(values));
   FRG_ASSIGN_OR_RETURN(
@@ -73,7 +75,7 @@ absl::Status Parameters::CheckResolution() const {
   FRG_RETURN_IF_ERROR(
       Require(bonds.size() <= kMaxBonds, "range", range,
               absl::StrCat("give at most ", kMaxBonds, " bonds, not ", bonds.size())));
-  return CheckMesh(*this, *model, bonds);
+  return CheckMesh(*system, *model, mesh, range, bonds);
 }
 
 absl::Status Parameters::Check() const {

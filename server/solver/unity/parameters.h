@@ -69,4 +69,8 @@ struct Parameters {
   bool uses_translation = true;  // to split the blocks
 };
 
+// Whether the mesh is within its bounds, and holds the interaction and the bonds of that range.
+absl::Status CheckMesh(const System& system, const Model& model, const Mesh& mesh, double range,
+                       const std::vector<Bond>& bonds);
+
 }  // namespace frg::unity

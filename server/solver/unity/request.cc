@@ -14,42 +14,6 @@ namespace {
 
 constexpr const char* kZoom = "zoom";
 
-absl::StatusOr<Mesh> GivenMesh(const pb::Parameters& requested, int dimension) {
-  const auto& points = requested.mesh();
-  if (points.size() == 1) return Mesh::Even(dimension, points[0]);
-  if (points.size() != dimension) {
-    return Invalid("mesh is a list of ", points.size(),
-                   ", but must be one number, or one for each of the ", dimension, " directions");
-  }
-  Mesh mesh;
-  std::copy(points.begin(), points.end(), mesh.points.begin());
-  return mesh;
-}
-
-void SetInstability(const Order& order, const System& system, pb::Instability& message) {
-  const Channel& channel = Channels(system.spin_orbit())[order.channel];
-  message.set_channel(channel.name);
-  message.mutable_q()->Add(order.q.data(), order.q.data() + system.dimension());
-  message.set_degeneracy(order.degeneracy());
-  message.set_representation(order.representation);
-  message.set_group(order.group);
-  message.set_incommensurate(order.incommensurate);
-  message.set_title(order.name.title);
-  message.mutable_remarks()->Add(order.remarks.begin(), order.remarks.end());
-  const auto add = [&](const std::string& name, double weight) {
-    (*message.mutable_weights())[name] = std::round(weight * 1e4) / 1e4 + 0.0;
-  };
-  add("on_site", order.site_weight);
-  if (channel.pair == kParticleParticle) {
-    message.set_parity(order.spin_weights[0] > 0.5 ? "singlet" : "triplet");
-    add("singlet", order.spin_weights[0]);
-  } else if (system.spin_orbit()) {
-    constexpr std::array<const char*, 4> kNames = {"charge", "spin_x", "spin_y", "spin_z"};
-    for (int axis = 0; axis < 4; ++axis) add(kNames.at(axis), order.spin_weights[axis]);
-  }
-  for (const auto& [bonds, weight] : order.bond_weights) add(bonds, weight);
-}
-
 // What the request leaves open gives way to what it says.
 absl::Status TakeResolution(const pb::Parameters& requested, Parameters& p) {
   if (requested.has_range()) {
@@ -69,6 +33,18 @@ absl::Status TakeResolution(const pb::Parameters& requested, Parameters& p) {
 }
 
 }  // namespace
+
+absl::StatusOr<Mesh> GivenMesh(const pb::Parameters& requested, int dimension) {
+  const auto& points = requested.mesh();
+  if (points.size() == 1) return Mesh::Even(dimension, points[0]);
+  if (points.size() != dimension) {
+    return Invalid("mesh is a list of ", points.size(),
+                   ", but must be one number, or one for each of the ", dimension, " directions");
+  }
+  Mesh mesh;
+  std::copy(points.begin(), points.end(), mesh.points.begin());
+  return mesh;
+}
 
 absl::StatusOr<Parameters> CompleteParameters(pb::Parameters requested, System::Pointer system) {
   const double zoom = GetParameter(requested, kZoom).value_or(1);
@@ -103,6 +79,30 @@ pb::Parameters ToMessage(const Parameters& parameters) {
   message.set_scale_min(parameters.scale_min);
   message.set_accuracy(parameters.accuracy);
   return message;
+}
+
+void SetInstability(const Order& order, const System& system, pb::Instability& message) {
+  const Channel& channel = Channels(system.spin_orbit())[order.channel];
+  message.set_channel(channel.name);
+  message.mutable_q()->Add(order.q.data(), order.q.data() + system.dimension());
+  message.set_degeneracy(order.degeneracy());
+  message.set_representation(order.representation);
+  message.set_group(order.group);
+  message.set_incommensurate(order.incommensurate);
+  message.set_title(order.name.title);
+  message.mutable_remarks()->Add(order.remarks.begin(), order.remarks.end());
+  const auto add = [&](const std::string& name, double weight) {
+    (*message.mutable_weights())[name] = std::round(weight * 1e4) / 1e4 + 0.0;
+  };
+  add("on_site", order.site_weight);
+  if (channel.pair == kParticleParticle) {
+    message.set_parity(order.spin_weights[0] > 0.5 ? "singlet" : "triplet");
+    add("singlet", order.spin_weights[0]);
+  } else if (system.spin_orbit()) {
+    constexpr std::array<const char*, 4> kNames = {"charge", "spin_x", "spin_y", "spin_z"};
+    for (int axis = 0; axis < 4; ++axis) add(kNames.at(axis), order.spin_weights[axis]);
+  }
+  for (const auto& [bonds, weight] : order.bond_weights) add(bonds, weight);
 }
 
 pb::Flow SummaryOf(const FlowResult& flow, const System& system) {

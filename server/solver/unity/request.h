@@ -8,11 +8,15 @@
 
 namespace frg::unity {
 
+absl::StatusOr<Mesh> GivenMesh(const pb::Parameters& requested, int dimension);
+
 // Fills in the defaults. The result is canonical, and not yet checked.
 absl::StatusOr<Parameters> CompleteParameters(pb::Parameters requested, System::Pointer system);
 
 // All but the system's name.
 pb::Parameters ToMessage(const Parameters& parameters);
+
+void SetInstability(const Order& order, const System& system, pb::Instability& message);
 
 // All but the filling.
 pb::Flow SummaryOf(const FlowResult& flow, const System& system);

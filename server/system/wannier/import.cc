@@ -41,6 +41,7 @@ class Importer {
       system_.clear_wannier90_down();
       system_.clear_spinors();
       system_.clear_cutoff();
+      if (system_.mean_field().empty()) system_.set_mean_field("included");
       // With spinors, this term keeps the system spinful.
       if (spins() == 2 || !lists_hoppings) AddHopping({0, 0, {}}, spins() == 2 ? 3 : 0, 0);
     }
