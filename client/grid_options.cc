@@ -82,7 +82,8 @@ void GridOptions::DeclareSystem(CLI::App& command) {
   if (command.get_option_no_throw("--nk") == nullptr) return;
   command
       .add_option("--solver", solver_argument_,
-                  "Default: patch, or unity for a system; frgctl solvers lists each one's options")
+                  "Default: patch; unity for a system, or parquet with --temperature. frgctl "
+                  "solvers lists each one's options")
       ->type_name("NAME")
       ->group(group)
       ->check(Utf8());

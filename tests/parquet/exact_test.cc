@@ -119,10 +119,11 @@ TEST(ParquetExact, IsRightToThirdOrder) {
                                                 solved.point.pass.polarisation[kSpin][0]);
     return chi(0, 0).real() / ExactSusceptibility(model, kTemperature, kFilling) - 1;
   };
-  const double weak = error(0.5);
-  EXPECT_LT(std::abs(weak), 1e-3);
-  EXPECT_NEAR(std::log2(error(1) / weak), 4, 0.5)
-      << weak << " " << error(0.25) << " " << error(0.7);
+  // The fourth order is small here, so the error falls faster still.
+  const double strong = std::abs(error(1));
+  EXPECT_GT(strong, 1e-4);
+  EXPECT_LT(strong, 1e-3);
+  EXPECT_LT(std::abs(error(0.5)), strong / 16);
 }
 
 }  // namespace

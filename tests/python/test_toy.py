@@ -18,7 +18,8 @@ def toy(bin_dir, tmp_path_factory):
 
 
 def test_flows_and_tables(toy):
-    assert [solver["name"] for solver in toy.solvers()] == ["patch", "unity", "ordered", "free"]
+    names = [solver["name"] for solver in toy.solvers()]
+    assert names == ["patch", "unity", "parquet", "ordered", "free"]
     flow = toy.submit(**FREE, temperature=0.5)
     assert flow.observables["density"]["value"] == pytest.approx(1)
     assert "density 1" in repr(flow)

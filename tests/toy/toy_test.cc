@@ -205,6 +205,8 @@ TEST_F(Toy, RunsOnSlurm) {
   EXPECT_EQ(sweep.flows(0).failure(), pb::OUTSIDE_THE_METHOD);
   EXPECT_NEAR(Density(sweep.flows(1)), 1, 1e-12);
   EXPECT_EQ(sweep.flows(1).findings_size(), 2);
+  const auto parquet = Json<pb::Flow>("submit --system square --u 2 --temperature 0.2 --mesh 16");
+  EXPECT_NEAR(parquet.observables().at("chi_spin").value(), 0.829, 0.004);
   EXPECT_NE(cluster.Run("squeue --noheader --states=all").out, "");
 }
 

@@ -26,7 +26,7 @@ absl::StatusOr<std::string> Verdict(double method_error) {
   if (method_error < 1) {
     return absl::StrFormat(
         "The interaction is strong for the parquet approximation: expect the self-energy to be off "
-        "by up to %.0f%%.",
+        "by about %.0f%%.",
         100 * method_error);
   }
   return absl::OutOfRangeError(absl::StrFormat(
