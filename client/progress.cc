@@ -38,6 +38,9 @@ void ProgressLine::Show(const pb::Job* job) {
   } else if (job->has_model()) {
     Print("Model " + IdOf(model) + ": " +
           (model.phase().empty() ? StateName(model.state()) : model.phase()));
+  } else if (job->flow().progress().scale() > 0 && !job->flow().parameters().has_vstop()) {
+    Print(
+        absl::StrFormat("Flow %d: down to %.3g", job->flow().id(), job->flow().progress().scale()));
   } else if (job->flow().progress().scale() > 0) {
     Print(absl::StrFormat("Flow %d: scale %.3g, coupling %.3g of %g", job->flow().id(),
                           job->flow().progress().scale(), job->flow().progress().max_vertex(),

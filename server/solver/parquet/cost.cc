@@ -42,7 +42,9 @@ Cost CostOn(const Parameters& p, const Mesh& mesh, double range) {
   const double threads = std::min<double>(2 * lines, std::thread::hardware_concurrency());
   const double state = kPatterns * entries * grids.offsets.back() +
                        grids.slots() * of_one * layout.star_count() / mesh.size();
-  const double results = 12 * lines * bonds * bonds * layout.star_count();
+  // The arrays with their copies, and the torus of the gap equation.
+  const double results =
+      (60 * lines * bonds * bonds + 5 * std::pow(kMostPairingBonds, 2)) * layout.star_count();
   const double numbers = threads * of_task + (2 * Anderson::kMemory + kKeptRungs) * state +
                          (2 * lines + 8) * grids.slots() * of_one + results;
   // A point (s, s') has about one place and six lookups.

@@ -15,6 +15,8 @@ constexpr double kFineTolerance = 0.002;
 constexpr double kWeakVertex = 0.14;
 constexpr double kFirstVertex = 0.3;
 constexpr double kStrongVertex = 0.42;
+constexpr double kSoft = 1.5;
+constexpr double kVerySoft = 3;
 
 // That of the RPA.
 double FreeMargin(const Setting& setting, double temperature) {
@@ -38,14 +40,15 @@ double FreeMargin(const Setting& setting, double temperature) {
 // Of the next temperature to this one. Solutions that nearly cross make a direction soft.
 double RatioAfter(const FixedPoint& point) {
   if (point.strength < kWeakVertex) return 0.55;
-  if (point.softness < 1.5) return 0.7;
-  return point.softness < 3 ? 0.85 : 0.94;
+  if (point.softness < kSoft) return 0.7;
+  return point.softness < kVerySoft ? 0.85 : 0.94;
 }
 
 }  // namespace
 
-Descent::Rung::Rung(Solved solved)
-    : grids(solved.equations->grids()),
+Descent::Rung::Rung(Solved solved, RungPointer previous)
+    : previous(solved.point.softness < kVerySoft ? std::move(previous) : nullptr),
+      grids(solved.equations->grids()),
       margin(solved.point.margin()),
       next{RatioAfter(solved.point) * grids.temperature, kRungAccuracy,
            solved.point.strength < kWeakVertex ? kRoughTolerance : kFineTolerance},
@@ -55,6 +58,17 @@ absl::StatusOr<Solved> Descent::Attempt(const Rung* from, const Goal& goal) cons
   constexpr double kHighestFloor = 0.2;
   auto equations = std::make_unique<const Equations>(setting_, goal.temperature, goal.accuracy);
   State start = from != nullptr ? equations->Adopt(from->grids, from->state) : equations->Start();
+  if (from != nullptr && from->previous) {
+    // Along the secant in ln T, and not far beyond its length.
+    const Rung& before = *from->previous;
+    const State earlier = equations->Adopt(before.grids, before.state);
+    const auto share = static_cast<float>(
+        std::clamp(std::log(goal.temperature / from->grids.temperature) /
+                       std::log(from->grids.temperature / before.grids.temperature),
+                   0.0, 1.5));
+    start.self_energy += share * (start.self_energy - earlier.self_energy);
+    for (int i = 0; i < kPatterns; ++i) start.phi[i] += share * (start.phi[i] - earlier.phi[i]);
+  }
   const double floor = std::min(kHighestFloor, from != nullptr ? 0.4 * from->margin : 1);
   FRG_ASSIGN_OR_RETURN(FixedPoint point,
                        Converge(*equations, std::move(start), floor, goal.tolerance));
@@ -94,7 +108,7 @@ absl::StatusOr<Solved> Descent::Step(RungPointer from, const Goal& goal) const {
         Attempt(from.get(), is_last ? goal : Goal{next, kRungAccuracy, kFineTolerance});
     if (solved.ok() && is_last) return solved;
     if (solved.ok()) {
-      from = std::make_shared<Rung>(*std::move(solved));
+      from = std::make_shared<Rung>(*std::move(solved), from);
       next = goal.temperature;
     } else if (++failures < kMostFailures) {
       next = std::sqrt(next * from->grids.temperature);
@@ -114,7 +128,7 @@ absl::StatusOr<Descent::RungPointer> Descent::RungAt(size_t index,
   lock.unlock();
   FRG_ASSIGN_OR_RETURN(Solved solved, previous ? Step(previous, previous->next) : First());
   lock.lock();
-  if (index == rungs_.size()) rungs_.push_back(std::make_shared<Rung>(std::move(solved)));
+  if (index == rungs_.size()) rungs_.push_back(std::make_shared<Rung>(std::move(solved), previous));
   return rungs_[index];
 }
 

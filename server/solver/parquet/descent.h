@@ -43,8 +43,9 @@ class Descent {
     double temperature, accuracy, tolerance;
   };
   struct Rung {
-    explicit Rung(Solved solved);
+    Rung(Solved solved, std::shared_ptr<const Rung> previous);
 
+    std::shared_ptr<const Rung> previous;  // null unless the way from there is straight
     Grids grids;
     double margin;
     Goal next;

@@ -216,13 +216,12 @@ std::optional<double> Parameters::RangeAfter(double length) const {
 }
 
 std::vector<Bond> Parameters::PairingBonds() const {
-  constexpr size_t kMostBonds = 50;
   const auto fits = [&](const std::vector<Bond>& bonds) {
     const Cell extent = unity::Extent(bonds);
     for (int i = 0; i < 3; ++i) {
       if (2 * extent[i] >= mesh.points[i]) return false;
     }
-    return bonds.size() <= kMostBonds;
+    return bonds.size() <= kMostPairingBonds;
   };
   double length = bond_mesh ? 0 : range;
   for (auto next = RangeAfter(length); next && *next < 1.45 && fits(BondsWithin(*next));

@@ -21,6 +21,7 @@ inline constexpr const char* kSolverName = "parquet";
 inline constexpr int kSolverVersion = 1;
 
 inline constexpr int kMaxBonds = 100;
+inline constexpr int kMostPairingBonds = 50;
 
 // What follows from the system and the values of its parameters.
 struct Electrons {
