@@ -77,6 +77,21 @@ TEST(ParquetProblem, GivesTheFreeSusceptibilityWithoutInteraction) {
   }
 }
 
+TEST(ParquetProblem, KeepsMuInTheMiddleOfAGap) {
+  constexpr const char* kInsulator = R"toml(
+    lattice = [[1]]
+    orbitals = { a = [0], b = [0.5] }
+    hopping = [
+      { neighbour = 1, value = -1 },
+      { between = ["a", "a"], value = 2 },
+      { between = ["a", "a"], cell = [1], value = 0.3 },
+    ]
+    interaction = [{ kind = "hubbard", orbitals = ["b"], value = 0.01 }])toml";
+  const Solution solution = OrThrow(SolutionOf(kInsulator, "filling=2 temperature=0.01 mesh=8"));
+  EXPECT_NEAR(ValuesOf(solution).at("chemical_potential"), 0.7, 0.01);
+  EXPECT_THAT(solution.summary.note(), HasSubstr("in a gap"));
+}
+
 TEST(ParquetProblem, NamesThePairingModes) {
   const Solution repulsive =
       OrThrow(SolutionOf("square", "u=2 filling=0.9 temperature=0.2 mesh=8"));

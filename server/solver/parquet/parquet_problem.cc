@@ -210,17 +210,15 @@ class ParquetProblem final : public Problem {
       FRG_ASSIGN_OR_RETURN(const parquet::Solved solved,
                            descent.Solve(p_.temperature, p_.accuracy, progress));
       std::map<std::string, double> values = parquet::Measure(solved);
-      FRG_ASSIGN_OR_RETURN(std::string note, parquet::Verdict(values.at("method_error")));
+      FRG_RETURN_IF_ERROR(parquet::CheckMethodError(values.at("method_error")));
       if (p_.bond_mesh) AddLongerBonds(values);
 
       Solution solution;
       values["pairing_eigenvalue"] = AddPairing(solved, solution);
-      if (values["pairing_eigenvalue"] >= 1) {
-        absl::StrAppend(&note, note.empty() ? "" : " ",
-                        "A pairing eigenvalue exceeds 1, so this normal state is unstable.");
-      }
       solution.summary.set_filling(p_.filling);
-      if (!note.empty()) solution.summary.set_note(note);
+      if (const std::string note = parquet::Warnings(solved, values); !note.empty()) {
+        solution.summary.set_note(note);
+      }
       for (const auto& [name, value] : values) {
         (*solution.summary.mutable_observables())[name].set_value(value);
       }

@@ -1,6 +1,7 @@
 #include "server/solver/parquet/equation/propagator.h"
 
 #include <numbers>
+#include <optional>
 
 #include "server/numerics/find_root.h"
 #include "server/numerics/parallel.h"
@@ -67,6 +68,30 @@ class Dyson {
   Matrix green_;
 };
 
+// Where the carriers on both sides of a wide gap balance; nothing without such a gap.
+std::optional<double> MuInGap(const Torus& torus, double temperature,
+                              const std::vector<Dyson>& stars, double filling) {
+  constexpr double kWideGap = 20;
+  const auto filled = static_cast<int>(filling / 2);
+  if (2 * filled != filling) return std::nullopt;
+  double top = -INFINITY;
+  double bottom = INFINITY;
+  for (const Dyson& star : stars) {
+    top = std::max(top, star.levels().values[filled - 1]);
+    bottom = std::min(bottom, star.levels().values[filled]);
+  }
+  if (!(bottom - top >= kWideGap * temperature)) return std::nullopt;
+  double holes = 0;
+  double electrons = 0;
+  for (int star = 0; star < torus.stars(); ++star) {
+    for (const double level : stars[star].levels().values) {
+      const double distance = level <= top ? top - level : level - bottom;
+      (level <= top ? holes : electrons) += torus.Share(star) * std::exp(-distance / temperature);
+    }
+  }
+  return (top + bottom + temperature * std::log(holes / electrons)) / 2;
+}
+
 double FindMu(const Torus& torus, const Grids& grids, std::vector<Dyson>& stars, double filling) {
   double low = INFINITY;
   double high = -INFINITY;
@@ -102,7 +127,9 @@ Propagator::Propagator(const Torus& torus, const Grids& grids, const Matrix& sel
   for (int star = 0; star < torus.stars(); ++star) {
     stars.emplace_back(torus, grids, self_energy, star);
   }
-  mu = FindMu(torus, grids, stars, filling);
+  const std::optional<double> in_gap = MuInGap(torus, grids.temperature, stars, filling);
+  is_in_gap = in_gap.has_value();
+  mu = in_gap ? *in_gap : FindMu(torus, grids, stars, filling);
 
   const int size = torus.orbitals();
   const int nodes = grids.fermionic.size();

@@ -4,7 +4,8 @@
 //   Sigma(3,1) = sum [2 V(1,2,3,4) - V(1,2,4,3)] rho(2,4).
 //
 // rho is the Fermi function of h and the static part, plus the sum over nu of what G has beyond
-// that, which falls like 1 / nu^3.
+// that, which falls like 1 / nu^3. In a gap of more than 20 T the filling no longer tells where mu
+// is, and so mu is that of h and the static part alone.
 #pragma once
 
 #include <array>
@@ -26,6 +27,7 @@ struct Propagator {
   const Matrix& forward() const { return first_leg[kParticleParticle]; }
 
   double mu;
+  bool is_in_gap;
   Matrix at_stars;  // a row for each slot, and then one for rho
   // By Pair: G(s) and G(-s) between cells, with a row for each slot.
   std::array<Matrix, 2> first_leg;

@@ -47,8 +47,8 @@ Stencil Line::Like(double omega, double s) const {
 Grids::Grids(double temperature, double reach, double accuracy)
     : temperature(temperature),
       scale(reach / (std::numbers::pi * temperature) + 4),
-      fine{0.6 * SpacingFor(accuracy), 6},
-      fermionic(Segment::Outer(scale, fine)),
+      fine{0.4 * SpacingFor(accuracy), 6},
+      fermionic(Segment::Outer(scale, {0.6 * SpacingFor(accuracy), 6})),
       bosonic(Segment::Outer(scale, {0.8 * SpacingFor(accuracy), 4}, 2)),
       offsets{0} {
   for (int i = 0; i <= bosonic.size(); ++i) {

@@ -58,7 +58,7 @@ struct Grids {
 
   double temperature;
   double scale;   // of the outer segments
-  Fineness fine;  // for functions of one frequency, and for sums that need no solve
+  Fineness fine;  // for sums that need no solve
   Segment fermionic, bosonic;
   std::vector<Line> lines;  // for Omega = 0, and the nodes of `bosonic`
   // The points (s, s') of all earlier lines, for each line and for one past the last.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "server/solver/parquet/results/susceptibility.h"
 
 namespace frg::parquet {
@@ -20,19 +21,31 @@ double MethodError(const Solved& solved) {
   return 0.12 * strength + 0.2 * strength * strength + 0.7 * violation;
 }
 
-absl::StatusOr<std::string> Verdict(double method_error) {
+absl::Status CheckMethodError(double method_error) {
+  if (method_error < 1) return absl::OkStatus();
+  return absl::OutOfRangeError(absl::StrFormat(
+      "the equations have a solution at this temperature, but it is outside the method: its "
+      "self-energy may be off by %.0f%%",
+      100 * method_error));
+}
+
+std::string Warnings(const Solved& solved, const std::map<std::string, double>& values) {
   constexpr double kDoubtful = 0.15;
-  if (method_error < kDoubtful) return "";
-  if (method_error < 1) {
-    return absl::StrFormat(
+  std::vector<std::string> sentences;
+  if (values.at("method_error") >= kDoubtful) {
+    sentences.push_back(absl::StrFormat(
         "The interaction is strong for the parquet approximation: expect the self-energy to be off "
         "by about %.0f%%.",
-        100 * method_error);
+        100 * values.at("method_error")));
   }
-  return absl::OutOfRangeError(absl::StrFormat(
-      "the equations have a solution, but the interaction is outside the method: the self-energy "
-      "may be off by %.0f%%",
-      100 * method_error));
+  if (values.at("pairing_eigenvalue") >= 1) {
+    sentences.emplace_back("A pairing eigenvalue exceeds 1, so this normal state is unstable.");
+  }
+  if (solved.point.pass.propagator.is_in_gap) {
+    sentences.emplace_back(
+        "The chemical potential lies in a gap, and is that of the Hartree-Fock bands.");
+  }
+  return absl::StrJoin(sentences, " ");
 }
 
 }  // namespace frg::parquet

@@ -11,6 +11,7 @@
 // with factors that are calibrated on the Hubbard model. docs/accuracy.md has that comparison.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "server/solver/parquet/descent.h"
@@ -19,7 +20,10 @@ namespace frg::parquet {
 
 double MethodError(const Solved& solved);
 
-// A warning, or none, for a solution with that error. Beyond the method's reach it is OutOfRange.
-absl::StatusOr<std::string> Verdict(double method_error);
+// OutOfRange beyond the method's reach.
+absl::Status CheckMethodError(double method_error);
+
+// Sentences for a solution with these observables, or none.
+std::string Warnings(const Solved& solved, const std::map<std::string, double>& values);
 
 }  // namespace frg::parquet
