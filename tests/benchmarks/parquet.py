@@ -5,9 +5,10 @@ import csv
 import random
 from pathlib import Path
 
+from systems import submit
+
 import frgd
 from harness import figure, fresh_lab, row, table
-from systems import submit
 
 DATA = Path(__file__).parents[1] / "data"
 SQUARE = "square --u 2 --filling 1"
@@ -45,7 +46,11 @@ def numerics(client: frgd.Client) -> None:
     choose = random.Random(1)
     errors: dict[float, list[float]] = {0.02: [], 0.005: [], 0.001: []}
     for system, orbitals, mesh in lattices * 10:
-        point = {"system": system, "mesh": mesh, "u": choose.choice([1, 1, -1]) * choose.uniform(1, 3)}
+        point = {
+            "system": system,
+            "mesh": mesh,
+            "u": choose.choice([1, 1, -1]) * choose.uniform(1, 3),
+        }
         point["filling"] = orbitals * choose.uniform(0.3, 1.4)
         point["temperature"] = 0.07 * 14 ** choose.random()
         best = values(client.submit(**point, accuracy=2e-4))
@@ -93,7 +98,8 @@ def static_flow(client: frgd.Client) -> None:
         ours = client.arrays(client.submit(**point, temperature=temperature))
         corner = int(ours["point_index"][16, 16])
         bare, rpa, full = (
-            ours[f"spin_susceptibility{kind}"][0, corner, 0, 0].real for kind in ("_bare", "_rpa", "")
+            ours[f"spin_susceptibility{kind}"][0, corner, 0, 0].real
+            for kind in ("_bare", "_rpa", "")
         )
         row(*map(figure, (temperature, bare, rpa, flow["chi/spin"][16, 16], full)))
 

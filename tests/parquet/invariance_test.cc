@@ -51,14 +51,16 @@ TEST(ParquetInvariance, ReversingTheInteractionAtHalfFilling) {
 
 TEST(ParquetInvariance, TurningSymmetryOff) {
   // Rotations mix the orbitals of the first, and move the sites of the second across cells.
-  const std::vector<std::tuple<Model, int, double>> cases = {
-      {OrThrow(Parsed(kTriangularSp)->Evaluate({{"u", 1.5}})), 3, 0},
-      {BuiltInModel("honeycomb", {{"u", 1.5}, {"v1", 0.3}}), 3, 0.6}};
-  for (const auto& [model, points, range] : cases) {
+  const std::vector<std::pair<Model, double>> cases = {
+      {OrThrow(Parsed(kTriangularSp)->Evaluate({{"u", 1.5}})), 0},
+      {BuiltInModel("honeycomb", {{"u", 1.5}, {"v1", 0.3}}), 0.6}};
+  for (const auto& each : cases) {
+    const Model& model = each.first;
     const auto with = [&](const std::vector<Operation>& symmetry) {
-      const Descent descent(Setting({model, symmetry, Mesh::Even(2, points),
-                                     OrThrow(model.lattice.BondsWithin(range + kRangeMargin))},
-                                    1.7, false));
+      const Descent descent(
+          Setting({model, symmetry, Mesh::Even(2, 3),
+                   OrThrow(model.lattice.BondsWithin(each.second + kRangeMargin))},
+                  1.7, false));
       return Measure(OrThrow(descent.Solve(1, 0.02)));
     };
     ExpectEqual(with(FindSymmetry(model)), with({IdentityOperation(model.lattice)}),

@@ -35,6 +35,7 @@ TEST(ParquetProblem, RefusesByName) {
       {"square", "temperature=0.2 mu=5", "mu is 5"},
       {"square", "temperature=0.2 accuracy=1", "accuracy is 1"},
       {"square", "temperature=0.2 vstop=20", "no parameter 'vstop' in the parquet solver"},
+      {"square", "temperature=0.2 bond_mesh=0", "bond_mesh is 0"},
       {"square", "temperature=0.2 mesh=0", "mesh is 0"},
       {"square", "temperature=0.2 mesh=4 range=1", "too small for range 1"},
       {"square", "temperature=0.2 range=9", "bonds, but the parquet solver takes at most 100"},

@@ -10,7 +10,9 @@ def test_the_manuals_example(client, checkout, daemon, monkeypatch, capsys):
     monkeypatch.setenv("FRG_HOME", str(daemon.home))
     page = (checkout / "docs/parquet.md").read_text()
     names = {}
-    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0].replace("mesh=32", "mesh=12"), names)
+    exec(
+        re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0].replace("mesh=32", "mesh=12"), names
+    )
     antinode, node = names["sigma"][0, [6, 3], [0, 3]].imag
     assert antinode < node < 0
     assert antinode == pytest.approx(names["flow"].observables["im_sigma_x"]["value"])

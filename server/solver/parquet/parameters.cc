@@ -74,23 +74,17 @@ void SetDefaultMesh(Parameters& p) {
 }
 
 void SetDefaultResolution(bool has_mesh, Parameters& p) {
-  double span = 0;
-  for (const VertexEntry& bare : p.model().vertex) {
-    for (const Site& site : bare.sites) {
-      const Bond bond{bare.sites[0].orbital, site.orbital, site.cell - bare.sites[0].cell};
-      if (bare.value != 0) span = std::max(span, p.model().lattice.Length(bond));
-    }
-  }
   if (!has_mesh) SetDefaultMesh(p);
-  while (p.range + kRangeMargin < span) {
+  while (p.range + kRangeMargin < p.electrons->span) {
     const std::optional<double> range = p.RangeAfter(p.range);
     if (!range) return;
     Parameters longer = p;
     longer.range = *range;
     if (!has_mesh) SetDefaultMesh(longer);
     // Longer bonds matter less than half of the mesh.
-    if (2 * longer.mesh.points[0] < p.mesh.points[0]) return;
-    if (!longer.Check().ok() || !IsAffordable(longer)) return;
+    const bool is_better = 2 * longer.mesh.points[0] >= p.mesh.points[0] && longer.Check().ok() &&
+                           IsAffordable(longer);
+    if (!is_better && p.Check().ok()) return;
     p = longer;
   }
 }
@@ -98,7 +92,7 @@ void SetDefaultResolution(bool has_mesh, Parameters& p) {
 }  // namespace
 
 Electrons::Electrons(const System& system, const ParameterValues& values)
-    : model(OrThrow(system.Evaluate(values))), symmetry(FindSymmetry(model)), velocity(0) {
+    : model(OrThrow(system.Evaluate(values))), symmetry(FindSymmetry(model)) {
   const int dimension = model.lattice.dimension;
   const Mesh mesh = Mesh::Even(dimension, dimension == 3 ? 6 : 12);
   std::vector<Eigen::VectorXd> levels(mesh.size());
@@ -116,6 +110,12 @@ Electrons::Electrons(const System& system, const ParameterValues& values)
     }
   }
   reach = ReachOf(model, high - low);
+  for (const VertexEntry& bare : model.vertex) {
+    for (const Site& site : bare.sites) {
+      const Bond bond{bare.sites[0].orbital, site.orbital, site.cell - bare.sites[0].cell};
+      if (bare.value != 0) span = std::max(span, model.lattice.Length(bond));
+    }
+  }
 }
 
 Parameters Parameters::From(const pb::Solver& solver, const pb::Parameters& requested,
@@ -136,6 +136,7 @@ Parameters Parameters::From(const pb::Solver& solver, const pb::Parameters& requ
   p.temperature = Tidy(*temperature);
   if (requested.has_accuracy()) p.accuracy = Tidy(requested.accuracy());
   if (const auto points = GetParameter(requested, "bond_mesh")) {
+    OrThrow(CheckBetween("bond_mesh", *points, 1, 32));
     p.bond_mesh = static_cast<int>(*points);
   }
   OrThrow(CheckPhysics(p));

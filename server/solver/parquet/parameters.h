@@ -29,8 +29,9 @@ struct Electrons {
 
   Model model;
   std::vector<Operation> symmetry;
-  double reach;     // as in Setting
-  double velocity;  // of the fastest band, in cells
+  double reach;         // as in Setting
+  double velocity = 0;  // of the fastest band, in cells
+  double span = 0;      // the longest distance within a term of the interaction
 };
 
 struct Parameters {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_join.h"
 #include "common/numbers.h"
 #include "common/stop.h"
 #include "server/solver/parquet/cost.h"
@@ -216,9 +217,13 @@ class ParquetProblem final : public Problem {
       Solution solution;
       values["pairing_eigenvalue"] = AddPairing(solved, solution);
       solution.summary.set_filling(p_.filling);
-      if (const std::string note = parquet::Warnings(solved, values); !note.empty()) {
-        solution.summary.set_note(note);
+      std::vector<std::string> notes = parquet::Warnings(solved, values);
+      if (p_.electrons->span > p_.range + kRangeMargin) {
+        notes.emplace_back(
+            "The interaction reaches beyond the bonds, and acts there through one channel alone. A "
+            "longer range brings it into the others.");
       }
+      if (!notes.empty()) solution.summary.set_note(absl::StrJoin(notes, " "));
       for (const auto& [name, value] : values) {
         (*solution.summary.mutable_observables())[name].set_value(value);
       }

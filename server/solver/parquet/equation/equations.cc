@@ -74,6 +74,7 @@ State Equations::Adopt(const Grids& other, const State& state) const {
   ParallelFor(static_cast<int>(loops_.size()), kCyclesWorthSharing, [&](int index) {
     const Line& line = grids_.lines[index];
     std::vector<Place> places;
+    places.reserve(line.width());
     for (int i = 0; i < line.width(); ++i) {
       places.push_back(
           other.Locate(ratio * line.omega(), i < line.size() ? ratio * line.node(i) : -INFINITY));

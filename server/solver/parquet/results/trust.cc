@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "server/solver/parquet/results/susceptibility.h"
 
 namespace frg::parquet {
@@ -29,7 +28,8 @@ absl::Status CheckMethodError(double method_error) {
       100 * method_error));
 }
 
-std::string Warnings(const Solved& solved, const std::map<std::string, double>& values) {
+std::vector<std::string> Warnings(const Solved& solved,
+                                  const std::map<std::string, double>& values) {
   constexpr double kDoubtful = 0.15;
   std::vector<std::string> sentences;
   if (values.at("method_error") >= kDoubtful) {
@@ -45,7 +45,7 @@ std::string Warnings(const Solved& solved, const std::map<std::string, double>& 
     sentences.emplace_back(
         "The chemical potential lies in a gap, and is that of the Hartree-Fock bands.");
   }
-  return absl::StrJoin(sentences, " ");
+  return sentences;
 }
 
 }  // namespace frg::parquet

@@ -13,6 +13,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "server/solver/parquet/descent.h"
 
@@ -24,6 +25,7 @@ double MethodError(const Solved& solved);
 absl::Status CheckMethodError(double method_error);
 
 // Sentences for a solution with these observables, or none.
-std::string Warnings(const Solved& solved, const std::map<std::string, double>& values);
+std::vector<std::string> Warnings(const Solved& solved,
+                                  const std::map<std::string, double>& values);
 
 }  // namespace frg::parquet
