@@ -71,7 +71,7 @@ TEST_F(Toy, BadRequestsAndFailuresNameTheirCause) {
   Start();
   for (const auto& [options, cause] : std::vector<std::pair<std::string, std::string>>{
            {"submit --solver free", "needs a system"},
-           {"submit --solver fre --system square", "one of patch, unity, ordered, free"},
+           {"submit --solver fre --system square", "one of patch, unity, parquet, ordered, free"},
            {"submit --tprime 0 --temperature 1", "no parameter 'temperature' in the patch"},
            {"submit " + kOnAChain + "--mesh 8", "no parameter 'mesh' in the free solver"},
            {"submit " + kOnAChain + "--k-points 2.5", "whole number"},
