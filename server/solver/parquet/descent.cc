@@ -15,6 +15,7 @@ constexpr double kFineTolerance = 0.002;
 constexpr double kWeakVertex = 0.14;
 constexpr double kFirstVertex = 0.3;
 constexpr double kStrongVertex = 0.42;
+// Values of FixedPoint::softness.
 constexpr double kSoft = 1.5;
 constexpr double kVerySoft = 3;
 
