@@ -71,7 +71,7 @@ TEST_F(Toy, BadRequestsAndFailuresNameTheirCause) {
   Start();
   for (const auto& [options, cause] : std::vector<std::pair<std::string, std::string>>{
            {"submit --solver free", "needs a system"},
-           {"submit --solver fre --system square", "one of patch, unity, ordered, free"},
+           {"submit --solver fre --system square", "one of patch, unity, parquet, ordered, free"},
            {"submit --tprime 0 --temperature 1", "no parameter 'temperature' in the patch"},
            {"submit " + kOnAChain + "--mesh 8", "no parameter 'mesh' in the free solver"},
            {"submit " + kOnAChain + "--k-points 2.5", "whole number"},
@@ -205,6 +205,8 @@ TEST_F(Toy, RunsOnSlurm) {
   EXPECT_EQ(sweep.flows(0).failure(), pb::OUTSIDE_THE_METHOD);
   EXPECT_NEAR(Density(sweep.flows(1)), 1, 1e-12);
   EXPECT_EQ(sweep.flows(1).findings_size(), 2);
+  const auto parquet = Json<pb::Flow>("submit --system square --u 2 --temperature 0.2 --mesh 16");
+  EXPECT_NEAR(parquet.observables().at("chi_spin").value(), 0.829, 0.004);
   EXPECT_NE(cluster.Run("squeue --noheader --states=all").out, "");
 }
 
