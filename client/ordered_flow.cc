@@ -18,6 +18,10 @@ pb::Flow OrderedFlow(Context& context, const std::string& id, std::optional<doub
   RequireSuccess(job = context.Wait(job));
   pb::Flow flow = job.flow();
   if (flow.has_ordered_state() && !temperature) return flow;
+  if (!flow.has_ordered_state() && !HasScale(flow)) {
+    Refuse("flow ", flow.id(), " is from the ", flow.solver(),
+           " solver, but only a static flow has an ordered state");
+  }
   if (flow.leading() == kUnresolved) {
     Refuse("flow ", flow.id(),
            " is unresolved; submit it with --converge, or at a resolution of your choice");

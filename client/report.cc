@@ -36,7 +36,7 @@ void PrintContenders(const pb::Flow& flow, std::ostream& out) {
         "%s%.3g", each.length_is_lower_bound() ? "over " : "", each.correlation_length());
     table.Add({each.order(), mode.channel(), InReciprocalVectors(mode), mode.representation(),
                1.0 * mode.degeneracy(), RoundToDigits(each.eigenvalue(), 3),
-               RoundToDigits(each.susceptibility(), 3),
+               HasScale(flow) ? RoundToDigits(each.susceptibility(), 3) : NAN,
                each.has_correlation_length() ? length : ""});
   }
   out << "\n";

@@ -13,20 +13,11 @@
 namespace frg::plot {
 namespace {
 
-Reply Derived(Context& context, const Subject& subject, const std::string& group) {
-  pb::ReadFlowRequest request;
-  request.set_id(subject.flow.id());
-  request.add_derived(group);
-  return Receive(context, &Daemon::Stub::ReadFlow, request);
-}
-
 // Those of the system, without the order.
 pb::Bands NormalBands(Context& context, const Subject& subject) {
   pb::BandsRequest request;
   request.set_fermi_surface(true);
-  pb::Parameters& parameters = *request.mutable_parameters() = subject.flow.parameters();
-  parameters.clear_solver();
-  for (const char* own : {"temperature", "hold_filling"}) parameters.mutable_values()->erase(own);
+  *request.mutable_parameters() = subject.OfSystem();
   return context.daemon().Ask(&Daemon::Stub::GetBands, request);
 }
 

@@ -7,7 +7,7 @@
 namespace frg::plot {
 namespace {
 
-bool HasScale(const Phase& point) {
+bool HasValue(const Phase& point) {
   return !point.unsure && !std::isnan(point.scale) && point.order != kNoOrder &&
          point.order != kUnresolved;
 }
@@ -24,7 +24,7 @@ class PhaseMaps {
 
   void Draw() {
     const bool orders = HasOrders();
-    const bool values = std::ranges::any_of(phases_.points, HasScale);
+    const bool values = std::ranges::any_of(phases_.points, HasValue);
     figure_.Arrange({.panels = orders && values ? 2 : 1,
                      .width = 2.9,
                      .gap = kKeyRoom + 0.7,
@@ -85,8 +85,8 @@ class PhaseMaps {
     Rows rows;
     std::vector<Phase> shown;
     for (const Phase& point : phases_.points) {
-      if (image) rows.push_back({point.x, point.y, HasScale(point) ? point.scale : NAN});
-      if (!HasScale(point)) continue;
+      if (image) rows.push_back({point.x, point.y, HasValue(point) ? point.scale : NAN});
+      if (!HasValue(point)) continue;
       if (!image) rows.push_back(RowOf(point));
       shown.push_back({.scale = point.scale});
     }

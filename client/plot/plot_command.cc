@@ -9,6 +9,7 @@
 #include "client/plot/flow_figures.h"
 #include "client/plot/gnuplot.h"
 #include "client/plot/ordered_figures.h"
+#include "client/plot/parquet_figures.h"
 #include "client/plot/pattern_figure.h"
 #include "client/plot/phase_figures.h"
 #include "client/plot/reduction_figures.h"
@@ -32,6 +33,7 @@ struct PlotOptions {
 
   std::vector<std::string> orders;
   bool path = false;
+  bool frequency = false;
   std::optional<double> scale;
   std::string colour;
   std::string channel;
@@ -87,7 +89,7 @@ BandPicture BandsToDraw(Context& context, PlotOptions& options) {
   }
   if (!options.ids.empty()) {
     const Subject subject = AwaitSubject(context, options.id());
-    parameters = subject.flow.parameters();
+    parameters = subject.OfSystem();
     subject.Require(parameters.has_system_id(), "a system's bands");
   }
   const Words words(context, parameters);
@@ -130,6 +132,7 @@ void PlotFermi(Context& context, PlotOptions& options, Figure& figure) {
       options.system.Point().ByteSizeLong() == 0) {
     const Subject subject = AwaitSubject(context, options.id());
     if (!subject.flow.patches().empty()) return DrawFermiSurface(figure, subject);
+    if (HasFrequencies(subject)) return DrawSpectralWeight(context, subject, figure);
   }
   DrawFermiSurface(figure, BandsToDraw(context, options));
 }
@@ -137,7 +140,7 @@ void PlotFermi(Context& context, PlotOptions& options, Figure& figure) {
 void PlotFlow(Context& context, PlotOptions& options, Figure& figure) {
   const Subject subject = AwaitSubject(context, options.id());
   const bool has_growth = !subject.flow.growth().empty();
-  subject.Require(has_growth || !subject.flow.lowest().empty(), "results along the scale");
+  subject.Require(HasScale(subject.flow), "results along the scale");
   const bool of_contenders = !has_growth && !options.orders.empty();
   pb::ReadFlowRequest request;
   request.set_id(subject.flow.id());
@@ -154,7 +157,7 @@ void PlotFlow(Context& context, PlotOptions& options, Figure& figure) {
 template <void (*kDraw)(Figure&, const Subject&, const Reply&)>
 void PlotOrder(Context& context, PlotOptions& options, Figure& figure) {
   Subject subject = AwaitSubject(context, options.id());
-  subject.Require(!subject.flow.lowest().empty() && !subject.flow.parameters().mesh().empty(),
+  subject.Require(HasScale(subject.flow) && !subject.flow.parameters().mesh().empty(),
                   "channels on a mesh of wave vectors");
   subject.scale = options.scale;
   pb::ReadFlowRequest request;
@@ -205,8 +208,18 @@ void PlotPattern(Context& context, PlotOptions& options, Figure& figure) {
 }
 
 void PlotChi(Context& context, PlotOptions& options, Figure& figure) {
+  const Subject subject = AwaitSubject(context, options.id());
+  if (HasFrequencies(subject) && !options.path && !options.scale)
+    return DrawDynamicSusceptibilities(context, subject, options.frequency, figure);
+  subject.Require(!options.frequency, "frequencies");
   if (options.path) return PlotOrder<DrawSusceptibilitiesOnPath>(context, options, figure);
   PlotOrder<DrawSusceptibilities>(context, options, figure);
+}
+
+void PlotSelfEnergy(Context& context, PlotOptions& options, Figure& figure) {
+  const Subject subject = AwaitSubject(context, options.id());
+  subject.Require(HasFrequencies(subject), "a self-energy");
+  DrawSelfEnergy(context, subject, options.frequency, figure);
 }
 
 void PlotGap(Context& context, PlotOptions& options, Figure& figure) {
@@ -335,7 +348,13 @@ void DeclareScale(CLI::App& command, PlotOptions& options) {
   command.add_option("--scale", options.scale, "Default: where the flow stops");
 }
 
+void DeclareFrequency(CLI::App& command, PlotOptions& options) {
+  command.add_flag("--frequency", options.frequency,
+                   "For the parquet solver: against the frequency");
+}
+
 void DeclareChi(CLI::App& command, PlotOptions& options) {
+  DeclareFrequency(command, options);
   DeclareScale(command, options);
   command.add_flag("--path", options.path, "Along the usual path, at the mesh's points on it");
 }
@@ -427,6 +446,8 @@ constexpr Kind kKinds[] = {
      DeclareChi, PlotChi},
     {"order", "The order's pattern on the lattice, for a system", kAFlow, 1, "20", DeclareMode,
      PlotPattern},
+    {"sigma", "The self-energy and the quasiparticle weight, for the parquet solver", kAFlow, 1,
+     "20", DeclareFrequency, PlotSelfEnergy},
     {"dos", "The ordered state's density of states, as tunnelling sees it", kAFlow, 1, "20",
      DeclareTemperature, PlotOrdered<DrawTunnelling>},
     {"edge", "The ordered state's edge states on a ribbon", kAFlow, 1, "20", DeclareEdge, PlotEdge},

@@ -61,6 +61,14 @@ std::string Subject::Title(const std::string& heading) const {
                       words.Settings(shown));
 }
 
+pb::Parameters Subject::OfSystem() const {
+  pb::Parameters parameters = flow.parameters();
+  parameters.clear_solver();
+  for (const pb::Solver::Parameter& own : words.solver().parameters())
+    parameters.mutable_values()->erase(own.name());
+  return parameters;
+}
+
 void Subject::Require(bool has, const std::string& what) const {
   if (has) return;
   throw StatusError(Invalid("this picture needs ", what, ", which the ", words.solver().name(),
@@ -89,6 +97,13 @@ Rows Reply::RowsOf(const std::string& name, size_t width) const {
   for (auto row = values.begin(); row != values.end(); row += width)
     rows.emplace_back(row, row + width);
   return rows;
+}
+
+Reply Derived(Context& context, const Subject& subject, const std::string& group) {
+  pb::ReadFlowRequest request;
+  request.set_id(subject.flow.id());
+  request.add_derived(group);
+  return Receive(context, &Daemon::Stub::ReadFlow, request);
 }
 
 Slice ComputedSlice(Context& context, const pb::Flow& flow, const Cut& cut) {

@@ -21,6 +21,8 @@ pb::Model AwaitModel(Context& context, const std::string& id);
 // A flow that a solver has computed, with the words for it.
 struct Subject {
   std::string Title(const std::string& heading = "") const;
+  // The flow's parameters without those that only its solver knows.
+  pb::Parameters OfSystem() const;
   // Throws unless the flow `has` what the picture needs.
   void Require(bool has, const std::string& what) const;
 
@@ -51,6 +53,9 @@ Reply Receive(Context& context, Method method, const Request& request) {
   context.daemon().Stream(method, request, std::ref(reply));
   return reply;
 }
+
+// One of the groups of arrays that the flow's solver derives.
+Reply Derived(Context& context, const Subject& subject, const std::string& group);
 
 // Which part of a vertex to take.
 struct Cut {

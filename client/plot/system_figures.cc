@@ -9,13 +9,11 @@
 #include "absl/strings/str_split.h"
 #include "client/plot/frames.h"
 #include "client/plot/style.h"
-#include "client/plot/zone_map.h"
+#include "client/plot/zone_figure.h"
 #include "common/status.h"
 
 namespace frg::plot {
 namespace {
-
-constexpr double kNegligible = 1e-9;
 
 std::string ZoneOfFlow(Figure& figure, const std::string& symbol, const Reply& order,
                        int dimension) {
@@ -31,70 +29,6 @@ std::vector<std::string> ChannelsOf(const Reply& reply) {
 std::vector<std::string> SusceptibilitiesOf(const Reply& order) {
   if (order.small.contains("chi/spin_z")) return {"spin_x", "spin_y", "spin_z", "charge"};
   return {"spin", "charge"};
-}
-
-// One panel for each of the arrays prefix + name.
-struct ZoneMaps {
-  std::string prefix;
-  std::vector<std::string> names;
-  const char* label;
-  double sign_of_peaks;
-  std::string unit;  // follows the label
-};
-
-std::string LabelOf(const ZoneMaps& maps, const std::string& name) {
-  return absl::StrCat(maps.label, ", ", OrderLabel(name));
-}
-
-void DrawAlongChain(Figure& figure, const Subject& subject, const Reply& order,
-                    const ZoneMaps& maps) {
-  figure.Arrange({.panels = static_cast<int>(maps.names.size()), .width = 2.5, .gap = 1.1});
-  for (const std::string& name : maps.names) {
-    Rows rows = order.RowsOf("q_cartesian", 1);
-    for (size_t i = 0; i < rows.size(); ++i)
-      rows[i].push_back(order.small.at(maps.prefix + name)[i]);
-    // The zone's two ends are one point of an even mesh.
-    const auto end = std::ranges::max(rows, {}, [](const auto& row) { return std::abs(row[0]); });
-    if (rows.size() % 2 == 0) rows.push_back({-end[0], end[1]});
-    std::ranges::sort(rows);
-    figure.Labels(Quoted("q"), Marked(LabelOf(maps, name), maps.unit));
-    figure.Range("x", rows.front()[0], rows.back()[0]);
-    figure.Panel(subject.Title(), {figure.Data("values", "q, value", rows) + " with linespoints" +
-                                   ChannelPen(name) + "lw 1.3 ps 0.4 notitle"});
-  }
-}
-
-// In three dimensions each panel shows the plane of the mesh that holds its peak.
-void DrawOverZone(Figure& figure, const Subject& subject, const Reply& order,
-                  const ZoneMaps& maps) {
-  const auto& mesh = subject.flow.parameters().mesh();
-  const int dimension = mesh.size();
-  if (dimension == 1) return DrawAlongChain(figure, subject, order, maps);
-  const Rows q = order.RowsOf("q", dimension);
-  const ZonePlane zone(order.RowsOf("lattice", dimension), {mesh[0], mesh[1]});
-  const size_t planes = dimension == 3 ? mesh[2] : 1;  // the last direction varies fastest
-  figure.Arrange({.panels = static_cast<int>(maps.names.size()),
-                  .width = 2.5,
-                  .height = 2.5,
-                  .gap = 1.9,
-                  .right = kColourBarRoom});
-  for (const std::string& name : maps.names) {
-    const std::vector<double>& values = order.small.at(maps.prefix + name);
-    const auto height = [&](double value) { return maps.sign_of_peaks * value; };
-    const size_t plane = (std::ranges::max_element(values, {}, height) - values.begin()) % planes;
-    std::vector<Area> areas;
-    for (size_t i = plane; i < q.size(); i += planes) {
-      for (Rows& cell : zone.CellsOf(q[i])) areas.push_back({std::move(cell), values[i]});
-    }
-    const auto [low, high] = std::ranges::minmax(areas, {}, &Area::value);
-    ColourScale scale{ColourScale::kSequential, LabelOf(maps, name), low.value,
-                      high.value + kNegligible, maps.unit};
-    if (dimension == 3) absl::StrAppend(&scale.plain, ", q₃ = ", Pretty(1.0 * plane / planes));
-    const std::string outline = Zone(figure, "q", zone.Outline(), zone.is_horizontal());
-    const std::string map = Filled(figure, scale, areas);
-    figure.Panel(subject.Title(),
-                 figure.text() ? std::vector{outline, map} : std::vector{map, outline});
-  }
 }
 
 // A state at a place in the picture. One without a character breaks the line.
@@ -280,14 +214,19 @@ void DrawEigenvalueFlow(Figure& figure, const Subject& subject, const Reply& obs
 }
 
 void DrawEigenvaluesOverZone(Figure& figure, const Subject& subject, const Reply& order) {
-  DrawOverZone(figure, subject, order,
-               {"lowest/", ChannelsOf(order), "lowest eigenvalue", -1, subject.words.PerEnergy()});
+  ZoneMaps maps{.sign_of_peaks = -1};
+  for (const std::string& name : ChannelsOf(order))
+    maps.panels.push_back(
+        {"lowest/" + name, "lowest eigenvalue, " + OrderLabel(name), subject.words.PerEnergy()});
+  DrawOverZone(figure, subject, order, maps);
 }
 
 void DrawSusceptibilities(Figure& figure, const Subject& subject, const Reply& order) {
-  DrawOverZone(
-      figure, subject, order,
-      {"chi/", SusceptibilitiesOf(order), "susceptibility", 1, subject.words.TimesEnergy()});
+  ZoneMaps maps;
+  for (const std::string& name : SusceptibilitiesOf(order))
+    maps.panels.push_back(
+        {"chi/" + name, "susceptibility, " + OrderLabel(name), subject.words.TimesEnergy()});
+  DrawOverZone(figure, subject, order, maps);
 }
 
 void DrawSusceptibilitiesOnPath(Figure& figure, const Subject& subject, const Reply& order) {

@@ -170,6 +170,8 @@ std::string Demands::Doubt(const Forecast& forecast) const {
     return absl::StrFormat("the scale may be off by a factor %.3g, beyond the tolerance %g",
                            std::exp(forecast.reach), scale_tolerance);
   }
+  // Where there is a scale, the answer goes by that, and the observables come with their spread.
+  if (forecast.diverged) return "";
   for (const auto& [quantity, found] : forecast.observables) {
     if (const double leeway = Leeway(*quantity, found.value); !(found.reach <= leeway)) {
       return absl::StrFormat("%s may be off by %.2g, beyond its tolerance of %.2g",

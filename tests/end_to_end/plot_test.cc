@@ -233,6 +233,20 @@ TEST_F(Pictures, ShowContendersAndTheirPartners) {
   }
 }
 
+TEST_F(Pictures, ShowTheParquetSolversOwnNumbers) {
+  Succeed("submit --system square --u 2 --filling 1 --temperature 0.2 --mesh 16");
+  // As in tests/data/parquet.csv. The antinode is damped most.
+  EXPECT_NEAR(Tables(Script("chi 1 --frequency"), "values").at(0).at(0)[1], 0.8287, 0.004);
+  const std::string sigma = Script("sigma 1 --frequency");
+  EXPECT_NEAR(Tables(sigma, "values").at(0).at(0)[1], 0.1079, 0.0006);
+  EXPECT_THAT(sigma, HasSubstr("k = (0, 0.5)"));
+  for (const auto& [kind, panels] : {std::pair{"chi 1", 3}, {"sigma 1", 2}, {"fermi 1", 1}})
+    EXPECT_THAT(Tables(Script(kind), "areas"), SizeIs(panels));
+  EXPECT_THAT(Script("bands 1"), HasSubstr("filling 1"));
+  for (const char* words : {"plot flow 1", "plot gap 1", "plot zone 1", "plot dos 1", "order 1"})
+    ExpectError(Run(words), 2, "parquet solver");
+}
+
 TEST_F(Pictures, KeepTheLegsOfALadderApart) {
   std::ofstream(files / "ladder.toml") << R"(
     lattice = [[1]]

@@ -101,7 +101,7 @@ def test_contenders_run_along_the_flow_to_their_values_at_the_stop(client):
     (pairs,) = [each for each in earlier.contenders if each["order"] == "sc_d"]
     for name in ("eigenvalue", "susceptibility"):
         assert arrays[f"contenders/pairing_sc_d/{name}"][3] == pytest.approx(pairs[name], rel=0.01)
-    assert arrays["contenders/pairing_sc_p/eigenvectors"].shape == (2, 5)
+    assert arrays["contenders/pairing_sc_d/eigenvectors"].shape == (1, 5)
     with pytest.raises(frgd.InvalidInput, match="its solver derives contenders"):
         client.arrays(flow, "edge")
 

@@ -5,5 +5,6 @@ add_library(frg_parquet cost.cc descent.cc fixed_point.cc parameters.cc parquet_
   frequencies/grids.cc frequencies/segment.cc
   equation/equations.cc equation/ladder.cc equation/loops.cc equation/projection.cc
   equation/propagator.cc equation/shared_entries.cc equation/torus.cc
-  results/arrays.cc results/observables.cc results/pairing.cc results/susceptibility.cc results/trust.cc)
+  results/arrays.cc results/observables.cc results/pairing.cc results/pictures.cc
+  results/susceptibility.cc results/trust.cc)
 target_link_libraries(frg_parquet PUBLIC frg_unity)

@@ -9,8 +9,10 @@
 #include "server/solver/parquet/results/arrays.h"
 #include "server/solver/parquet/results/observables.h"
 #include "server/solver/parquet/results/pairing.h"
+#include "server/solver/parquet/results/pictures.h"
 #include "server/solver/parquet/results/trust.h"
 #include "server/solver/unity/request.h"
+#include "server/system/parameter_values.h"
 
 namespace frg {
 namespace {
@@ -18,6 +20,7 @@ namespace {
 constexpr const char* kParquetDescription = R"pb(
   help: "The parquet approximation at a temperature: frequencies, self-energy and a fixed filling"
   takes_system: true
+  derived: "pictures"
   parameters {
     name: "temperature"
     label: "T"
@@ -292,8 +295,19 @@ absl::StatusOr<ProblemPtr> ResolveParquetProblem(const pb::Parameters& requested
   });
 }
 
+Named<SmallArray> DerivePictures(const std::string& /*group*/, const pb::Flow& flow,
+                                 const System::Pointer& system) {
+  const ParameterValues values =
+      OrThrow(GivenValues(WithoutOwnValues(ParquetDescription(), flow.parameters())));
+  return parquet::PicturesOf(flow, OrThrow(system->Geometry(values)));
+}
+
 }  // namespace
 
-Solver ParquetSolver() { return {ParquetDescription(), ResolveParquetProblem}; }
+Solver ParquetSolver() {
+  return {.description = ParquetDescription(),
+          .resolve = ResolveParquetProblem,
+          .derive = DerivePictures};
+}
 
 }  // namespace frg

@@ -94,6 +94,8 @@ class FlowCalls(JobCalls):
         done = self.wait(flow)
         if not isinstance(done, Flow) or "system" not in done.parameters:
             raise InvalidInput(f"{id_of(flow)} is not a flow of a system")
+        if done.final_scale is None and done.ordered_state is None:
+            raise InvalidInput(f"flow {done.id} is not a static flow, so it has no ordered state")
         if done.leading == "unresolved":
             raise InvalidInput(f"flow {done.id} is unresolved; submit it with converge=True")
         parameters = dict(done.parameters)
