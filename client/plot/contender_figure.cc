@@ -48,7 +48,8 @@ void DrawContenders(Figure& figure, const Subject& subject, const Reply& arrays,
       const std::string data =
           figure.Data("mode", "scale, value, whether the length is a bound", rows);
       const std::string style = Colour(pens.at(order)) + "lw 1.5 ";
-      if (is_length) curves.push_back(data + " using 1:2 with lines dt 3" + style + "notitle");
+      if (is_length)
+        curves.push_back(absl::StrCat(data, " using 1:2 with lines dt 3", style, "notitle"));
       curves.push_back(absl::StrCat(
           data, is_length ? " using 1:($3 > 0 ? NaN : $2) with lines" : " using 1:2 with lines",
           style, is_length || figure.text() ? "title " + Verbatim(OrderLabel(order)) : "notitle"));

@@ -6,4 +6,5 @@ add_library(frg_ordered kernels/lanes.cc
 target_link_libraries(frg_ordered PUBLIC frg_numerics frg_orders)
 if(NOT FRG_SANITIZE)
   target_compile_options(frg_ordered PRIVATE -O2)  # as fast as -O3, and it builds much sooner
+  set_source_files_properties(kernels/lanes.cc PROPERTIES COMPILE_OPTIONS -O3)
 endif()

@@ -20,7 +20,7 @@ REQUESTS = [
     f"triangular --u 5 --mu 2 {COARSE}",
     "kagome --u 3 --v1 1.5 --mu 0 --mesh 18 --range 1",
     "kagome --u 6 --mu 0 --mesh 18 --range 1",
-    "cubic --u=-2 --mu=-1 --mesh 6 --range 0",
+    "cubic --u=-3 --mu=-1 --mesh 6 --range 0",
 ]
 
 

@@ -1,7 +1,11 @@
 // Mean-field states of modes that are written by hand, so that the answers are known.
+#include <hwy/targets.h>
+#include <tbb/task_arena.h>
+
 #include <numbers>
 #include <random>
 
+#include "absl/cleanup/cleanup.h"
 #include "server/ordered/ordered_state.h"
 #include "server/ordered/trials.h"
 #include "server/system/bands.h"
@@ -75,6 +79,25 @@ TEST(Lanes, GiveTheLevelsAndOrthonormalStates) {
     EXPECT_LT((hamiltonian.lazyProduct(states) - states * levels.asDiagonal()).norm(), 1e-10);
     EXPECT_TRUE(states.adjoint().lazyProduct(states).isIdentity(1e-12));
     EXPECT_NEAR(levels[2], Energies(model, points[i++])[1], 1e-10);
+  }
+}
+
+TEST(Lanes, AgreeOnEveryInstructionSetAndWithAnyThreads) {
+  const absl::Cleanup restore = [] {
+    hwy::SetSupportedTargetsForTest(0);
+    hwy::GetChosenTarget().Update(hwy::SupportedTargets());
+  };
+  const auto gap = [] {
+    const SoftMultiplet neel{"af", "", true, 0.25, 0.5, {{false, {0.5, 0.5, 0}, {kOnSite}}}};
+    return GroundStateOf(BuiltIn("square", {{"tprime", -0.1}}), -0.2, {neel}).gap();
+  };
+  const double usual = gap();
+  ASSERT_GT(usual, 0);
+  EXPECT_EQ(tbb::task_arena(1).execute(gap), usual);
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    hwy::GetChosenTarget().Update(target);
+    EXPECT_NEAR(gap() / usual, 1, 1e-4) << hwy::TargetName(target);
   }
 }
 

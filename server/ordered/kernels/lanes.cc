@@ -47,6 +47,11 @@ HWY_INLINE Number PlusConj(Number sum, Number a, Number b) {
           NegMulAdd(a.im, b.re, MulAdd(a.re, b.im, sum.im))};
 }
 HWY_INLINE Number Times(Number a, Number b) { return Plus(Nought(), a, b); }
+// The same as PlusConj for a running sum, whose next step then waits for one addition alone.
+HWY_INLINE Number Accumulated(Number sum, Number a, Number b) {
+  return {Add(sum.re, MulAdd(a.im, b.im, Mul(a.re, b.re))),
+          Add(sum.im, NegMulAdd(a.im, b.re, Mul(a.re, b.im)))};
+}
 // Keeps a norm that divides away from 0.
 HWY_INLINE Real Nudged(Real x) { return Add(x, CopySign(Set(kTag, 1e-100), x)); }
 
@@ -90,7 +95,7 @@ HWY_INLINE void Tridiagonalise(int size, double* matrix, double* diagonal, doubl
       Number sum = Plus(Get(w, j), {Get(column, j).re, Zero(kTag)}, own);
       for (int i = j + 1; i < size; ++i) {
         Put(Plus(Get(w, i), Get(column, i), own), w, i);
-        sum = PlusConj(sum, Get(column, i), Get(v, i));
+        sum = Accumulated(sum, Get(column, i), Get(v, i));
       }
       sum = Times(tau, sum);
       Put(sum, w, j);
@@ -155,7 +160,7 @@ HWY_INLINE void Reflect(int size, const double* matrix, const double* taus, doub
     for (int n = 0; n < size; ++n) {
       double* state = states + 2 * kWidth * n * size;
       Number overlap = Nought();
-      for (int i = k + 1; i < size; ++i) overlap = PlusConj(overlap, Get(v, i), Get(state, i));
+      for (int i = k + 1; i < size; ++i) overlap = Accumulated(overlap, Get(v, i), Get(state, i));
       overlap = Times(minus_tau, overlap);
       for (int i = k + 1; i < size; ++i) Put(Plus(Get(state, i), overlap, Get(v, i)), state, i);
     }
@@ -193,8 +198,8 @@ void AddDensitySimd(int size, absl::Span<const Term> terms, const double* phases
     if (i == 0 || row != terms[i - 1].row || column != terms[i - 1].column) {
       density = Nought();
       for (int n = 0; n < size; ++n) {
-        density = PlusConj(density, Get(states, n * size + row),
-                           Scaled(GetReal(weights, n), Get(states, n * size + column)));
+        density = Accumulated(density, Get(states, n * size + row),
+                              Scaled(GetReal(weights, n), Get(states, n * size + column)));
       }
     }
     Put(Plus(Get(sums, i), density, Get(phases, cell)), sums, i);
