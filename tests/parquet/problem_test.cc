@@ -27,6 +27,11 @@ TEST(ParquetProblem, LeavesTheFlowsOfASystemWithATemperatureOfItsOwn) {
 }
 
 TEST(ParquetProblem, RefusesByName) {
+  const char* chain = R"(
+    lattice = [[1]]
+    orbitals = { a = [0] }
+    hopping = [{ neighbour = 1, value = -1 }]
+    interaction = [{ kind = "hubbard", value = 1 }])";
   const std::vector<std::array<const char*, 3>> cases = {
       {"rashba", "temperature=0.2", "spin-orbit coupling"},
       {"square", "temperature=0", "temperature is 0"},
@@ -37,6 +42,7 @@ TEST(ParquetProblem, RefusesByName) {
       {"square", "temperature=0.2 vstop=20", "no parameter 'vstop' in the parquet solver"},
       {"square", "temperature=0.2 bond_mesh=0", "bond_mesh is 0"},
       {"square", "temperature=0.2 mesh=0", "mesh is 0"},
+      {chain, "temperature=0.2 mesh=211", "no prime factor above 200"},
       {"square", "temperature=0.2 mesh=4 range=1", "too small for range 1"},
       {"square", "temperature=0.2 range=9", "bonds, but the parquet solver takes at most 100"},
       {"square", "temperature=0.01 mesh=200 range=4", "days of one core"}};

@@ -55,9 +55,33 @@ absl::Status CheckPhysics(const Parameters& p) {
   return CheckBetween("accuracy", p.accuracy, 2e-4, 0.05);
 }
 
+// A Fourier transform takes a dense matrix for each prime factor, and an array goes out as one
+// message.
+absl::Status CheckSize(const Parameters& p) {
+  constexpr int kLargestFactor = 200;
+  constexpr int kMostEntries = 100'000;
+  for (const int points : p.mesh.points) {
+    int rest = points;
+    for (int factor = 2; factor <= kLargestFactor; ++factor) {
+      while (rest % factor == 0) rest /= factor;
+    }
+    if (rest > 1)
+      return Invalid("mesh is ", points, ", but must have no prime factor above ", kLargestFactor);
+  }
+  const auto keeps_k = [](const Operation& each) { return each.OnWaveVectors().isIdentity(); };
+  const std::vector<Operation>& symmetry = p.electrons->symmetry;
+  const double stars = 1.0 * p.mesh.size() *
+                       static_cast<double>(std::ranges::count_if(symmetry, keeps_k)) /
+                       static_cast<double>(symmetry.size());
+  const double entries = stars * std::pow(p.model().lattice.size(), 2);
+  if (entries <= kMostEntries) return absl::OkStatus();
+  return Invalid("this mesh gives the self-energy about ", RoundToDigits(entries, 2),
+                 " entries at each frequency, but it may have ", kMostEntries);
+}
+
 bool IsAffordable(const Parameters& p) {
   const Cost cost = EstimateCost(p);
-  return cost.seconds <= kDefaultSeconds && cost.bytes <= kDefaultBytes;
+  return CheckSize(p).ok() && cost.seconds <= kDefaultSeconds && cost.bytes <= kDefaultBytes;
 }
 
 void SetDefaultMesh(Parameters& p) {
@@ -173,7 +197,9 @@ absl::Status Parameters::Check() const {
   return Guarded([&] {
     const std::vector<Bond> bonds = BondsWithin(range);
     FRG_RETURN_IF_ERROR(unity::CheckMesh(*system, model(), mesh, range, bonds));
+    FRG_RETURN_IF_ERROR(CheckSize(*this));
     if (bond_mesh) {
+      FRG_RETURN_IF_ERROR(unity::CheckMesh(*system, model(), mesh, 0, BondsWithin(0)));
       const Mesh coarse = Mesh::Even(system->dimension(), *bond_mesh);
       FRG_RETURN_IF_ERROR(unity::CheckMesh(*system, model(), coarse, range, bonds));
     }

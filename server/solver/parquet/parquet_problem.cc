@@ -226,6 +226,15 @@ class ParquetProblem final : public Problem {
             "The interaction reaches beyond the bonds, and acts there through one channel alone. A "
             "longer range brings it into the others.");
       }
+      if (p_.bond_mesh) {
+        notes.emplace_back(
+            "The arrays and the pairing eigenvalues come from a vertex with on-site bonds alone.");
+      }
+      if (p_.PairingBonds().size() == p_.BondsWithin(0).size()) {
+        notes.emplace_back(
+            "The pairing eigenvalues are those of on-site pairs alone, since longer bonds do not "
+            "fit.");
+      }
       if (!notes.empty()) solution.summary.set_note(absl::StrJoin(notes, " "));
       for (const auto& [name, value] : values) {
         (*solution.summary.mutable_observables())[name].set_value(value);

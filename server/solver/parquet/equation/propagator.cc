@@ -92,6 +92,16 @@ std::optional<double> MuInGap(const Torus& torus, double temperature,
   return (top + bottom + temperature * std::log(holes / electrons)) / 2;
 }
 
+double FillingAt(double mu, const Torus& torus, const Grids& grids, std::vector<Dyson>& stars) {
+  PollStop();
+  std::vector<double> electrons(stars.size());
+  ParallelFor(torus.stars(), 60 * torus.Column(0, 0, grids.fermionic.size()),
+              [&](int star) { electrons[star] = stars[star].Electrons(mu); });
+  double filling = 0;
+  for (int star = 0; star < torus.stars(); ++star) filling += torus.Share(star) * electrons[star];
+  return filling;
+}
+
 double FindMu(const Torus& torus, const Grids& grids, std::vector<Dyson>& stars, double filling) {
   double low = INFINITY;
   double high = -INFINITY;
@@ -100,16 +110,8 @@ double FindMu(const Torus& torus, const Grids& grids, std::vector<Dyson>& stars,
     high = std::max(high, star.levels().values.maxCoeff());
   }
   const double margin = 30 * grids.temperature + (high - low) / 2;
-  const size_t cost = 60 * torus.Column(0, 0, grids.fermionic.size());
-  std::vector<double> electrons(stars.size());
-  return FindRoot(low - margin, high + margin, 1e-6 * grids.temperature, [&](double mu) {
-    PollStop();
-    ParallelFor(torus.stars(), cost,
-                [&](int star) { electrons[star] = stars[star].Electrons(mu); });
-    double excess = -filling;
-    for (int star = 0; star < torus.stars(); ++star) excess += torus.Share(star) * electrons[star];
-    return excess;
-  });
+  return FindRoot(low - margin, high + margin, 1e-6 * grids.temperature,
+                  [&](double mu) { return FillingAt(mu, torus, grids, stars) - filling; });
 }
 
 }  // namespace
@@ -128,8 +130,10 @@ Propagator::Propagator(const Torus& torus, const Grids& grids, const Matrix& sel
     stars.emplace_back(torus, grids, self_energy, star);
   }
   const std::optional<double> in_gap = MuInGap(torus, grids.temperature, stars, filling);
-  is_in_gap = in_gap.has_value();
-  mu = in_gap ? *in_gap : FindMu(torus, grids, stars, filling);
+  // The dynamic part may shift a band onto that mu. The count itself is far more precise than this.
+  constexpr double kDoped = 3e-3;
+  is_in_gap = in_gap && std::abs(FillingAt(*in_gap, torus, grids, stars) - filling) < kDoped;
+  mu = is_in_gap ? *in_gap : FindMu(torus, grids, stars, filling);
 
   const int size = torus.orbitals();
   const int nodes = grids.fermionic.size();
