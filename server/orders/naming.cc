@@ -230,12 +230,7 @@ std::optional<double> Namer::ParityUnderTimeReversal(const Wave& wave) {
   if (!std::exchange(has_sought_reversal_, true))
     reversal_ = FindTimeReversal(stripped_, /*tolerance=*/0.1);
   if (!reversal_) return std::nullopt;
-  Wave image =
-      wave.Moved(*reversal_).Mapped([](const Eigen::MatrixXcd& matrix) -> Eigen::MatrixXcd {
-        return matrix.conjugate();
-      });
-  image.q = wave.q;
-  return wave.Overlap(image.Reversed()).real() / wave.Weight();
+  return wave.Overlap(wave.Moved(*reversal_).Adjoint()).real() / wave.Weight();
 }
 
 void Namer::DescribeDensity(const Wave& wave, bool is_spin, Description& out) {

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/stop.h"
-#include "server/solver/parquet/algebra/spectrum.h"
+#include "server/solver/parquet/results/susceptibility.h"
 #include "server/system/zone.h"
 
 namespace frg::parquet {
@@ -20,12 +20,6 @@ class StoredMatrices {
     const size_t first = (frequency * array_.shape(1) + star) * size * size;
     return Eigen::MatrixXcd::Map(reinterpret_cast<const Complex*>(array_.values().data()) + first,
                                  array_.shape(2), array_.shape(3));
-  }
-
-  // Of the Hermitian part.
-  double LargestEigenvalue(size_t frequency, size_t star) const {
-    const Eigen::MatrixXcd matrix = At(frequency, star);
-    return Spectrum((matrix + matrix.adjoint()) / 2).values.maxCoeff();
   }
 
  private:
@@ -85,14 +79,14 @@ class ResultPictures {
     PollStop();
     const StoredMatrices full(stored_.at(channel + "_susceptibility"));
     const std::vector<double> statics =
-        ListOf(stars_, [&](size_t star) { return full.LargestEigenvalue(0, star); });
+        ListOf(stars_, [&](size_t star) { return LargestEigenvalue(full.At(0, star)); });
     AddMap("chi/" + channel, statics);
     const size_t peak = std::ranges::max_element(statics) - statics.begin();
     for (const char* kind : {"", "_rpa", "_bare"}) {
       const StoredMatrices chi(stored_.at(absl::StrCat(channel, "_susceptibility", kind)));
       arrays_.emplace_back(absl::StrCat("chi_at_peak/", channel, kind),
                            SmallArray::List(ListOf(stored_.at("omega").shape(0), [&](size_t i) {
-                             return chi.LargestEigenvalue(i, peak);
+                             return LargestEigenvalue(chi.At(i, peak));
                            })));
     }
   }
